@@ -1,0 +1,1 @@
+//! Synthetic rocpd profiles, and benchmarks.

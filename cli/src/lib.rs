@@ -1,0 +1,1 @@
+//! Query, summarise and convert rocpd GPU profiles.

@@ -1,0 +1,1 @@
+//! A rocprofiler-sdk tool that writes Arrow while the program runs.

@@ -1,0 +1,1 @@
+//! Profiles in and exports out, on local disks and object stores.

@@ -1,0 +1,1 @@
+//! SQLite's SQL over rocpd profiles, on DataFusion.

@@ -1,0 +1,1 @@
+//! The rocpd_sql Python module.

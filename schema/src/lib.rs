@@ -1,0 +1,1 @@
+//! What a rocpd profile means: its tables, views and enums.
