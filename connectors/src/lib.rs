@@ -1,1 +1,3 @@
 //! Profiles in and exports out, on local disks and object stores.
+
+pub mod export;

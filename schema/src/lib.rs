@@ -1,1 +1,3 @@
 //! What a rocpd profile means: its tables, views and enums.
+
+pub mod environment;

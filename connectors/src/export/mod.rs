@@ -1,0 +1,3 @@
+//! Writers of the export formats. They know nothing of SQL.
+
+pub mod spreadsheet;
