@@ -1,3 +1,10 @@
-//! Profiles in and exports out, on local disks and object stores.
+//! Profiles in and exports out, on local disks and object stores. This crate knows no SQL.
 
+pub mod cell;
+mod error;
 pub mod export;
+pub mod source;
+pub mod store;
+pub mod text;
+
+pub use error::{Error, Result};

@@ -1,3 +1,12 @@
-//! What a rocpd profile means: its tables, views and enums.
+//! What a rocpd profile means: its tables, views and enums. This crate opens no file.
+//!
+//! A *recording* is the data of one profiled process. Row ids restart in every recording, so a
+//! reference always means "that id, under the same `guid`".
 
 pub mod environment;
+pub mod launcher;
+pub mod tables;
+mod version;
+pub mod views;
+
+pub use version::Version;

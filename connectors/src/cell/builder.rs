@@ -1,0 +1,174 @@
+//! Building columns from values.
+
+use std::mem::take;
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, BinaryViewBuilder, Float64Builder, Int64Builder, NullArray, StringViewBuilder,
+    UnionArray,
+};
+
+use super::{Cells, Class, MIXED_FIELDS, Reading, Value};
+
+/// Builds a column of [`super::mixed_type`].
+#[derive(Debug, Default)]
+pub struct MixedBuilder {
+    type_ids: Vec<i8>,
+    offsets: Vec<i32>,
+    counts: [i32; 5],
+    integers: Int64Builder,
+    reals: Float64Builder,
+    texts: StringViewBuilder,
+    blobs: BinaryViewBuilder,
+}
+
+impl MixedBuilder {
+    pub fn push(&mut self, value: Value) {
+        let type_id = match value {
+            Value::Null => 0,
+            Value::Integer(value) => {
+                self.integers.append_value(value);
+                1
+            }
+            Value::Real(value) => {
+                self.reals.append_value(value);
+                2
+            }
+            Value::Text(value) => {
+                self.texts.append_value(value);
+                3
+            }
+            Value::Blob(value) => {
+                self.blobs.append_value(value);
+                4
+            }
+        };
+        self.type_ids.push(type_id as i8);
+        self.offsets.push(self.counts[type_id]);
+        self.counts[type_id] += 1;
+    }
+
+    /// Gives the column, and starts an empty one.
+    pub fn finish(&mut self) -> ArrayRef {
+        let children: Vec<ArrayRef> = vec![
+            Arc::new(NullArray::new(take(&mut self.counts)[0] as usize)),
+            Arc::new(self.integers.finish()),
+            Arc::new(self.reals.finish()),
+            Arc::new(self.texts.finish()),
+            Arc::new(self.blobs.finish()),
+        ];
+        let (type_ids, offsets) = (take(&mut self.type_ids), take(&mut self.offsets));
+        let union = UnionArray::try_new(
+            MIXED_FIELDS.clone(),
+            type_ids.into(),
+            Some(offsets.into()),
+            children,
+        );
+        Arc::new(union.expect("push keeps ids, offsets and children in step"))
+    }
+}
+
+/// Builds a column of one class, treating misfits as its [`Reading`] says.
+#[derive(Debug)]
+pub struct ColumnBuilder {
+    values: Values,
+    lenient: bool,
+}
+
+#[derive(Debug)]
+enum Values {
+    Integer(Int64Builder),
+    Real(Float64Builder),
+    Text(StringViewBuilder),
+    Blob(BinaryViewBuilder),
+    Mixed(Box<MixedBuilder>),
+}
+
+impl ColumnBuilder {
+    pub fn new(class: Class, reading: Reading) -> Self {
+        let values = match (class, reading) {
+            (_, Reading::Raw) => Values::Mixed(Box::default()),
+            (Class::Integer, _) => Values::Integer(Int64Builder::with_capacity(0)),
+            (Class::Real, _) => Values::Real(Float64Builder::with_capacity(0)),
+            (Class::Text, _) => Values::Text(StringViewBuilder::with_capacity(0)),
+            (Class::Blob, _) => Values::Blob(BinaryViewBuilder::with_capacity(0)),
+        };
+        Self { values, lenient: reading == Reading::Lenient }
+    }
+
+    /// # Errors
+    /// Gives the storage class of a value that does not fit.
+    #[inline]
+    pub fn push(&mut self, value: Value) -> Result<(), &'static str> {
+        match (&mut self.values, value) {
+            (Values::Integer(column), Value::Integer(value)) => column.append_value(value),
+            (Values::Real(column), Value::Real(value)) => column.append_value(value),
+            (Values::Text(column), Value::Text(value)) => column.append_value(value),
+            (Values::Blob(column), Value::Blob(value)) => column.append_value(value),
+            (Values::Mixed(column), value) => column.push(value),
+            (Values::Integer(column), Value::Null) => column.append_null(),
+            (Values::Real(column), Value::Null) => column.append_null(),
+            (Values::Text(column), Value::Null) => column.append_null(),
+            (Values::Blob(column), Value::Null) => column.append_null(),
+            _ => return self.push_misfit(value),
+        }
+        Ok(())
+    }
+
+    /// The builder of a plain integer column, for filling it in bulk.
+    pub fn integers(&mut self) -> Option<&mut Int64Builder> {
+        if let Values::Integer(column) = &mut self.values { Some(column) } else { None }
+    }
+
+    #[cold]
+    fn push_misfit(&mut self, value: Value) -> Result<(), &'static str> {
+        const HIGH_ADDRESSES: std::ops::RangeInclusive<f64> = i64::MAX as f64..=u64::MAX as f64;
+        match (self.lenient, &mut self.values, value) {
+            (true, Values::Integer(column), Value::Real(real))
+                if HIGH_ADDRESSES.contains(&real) =>
+            {
+                column.append_value((real as u64).cast_signed());
+            }
+            (true, Values::Real(column), Value::Integer(value)) => {
+                column.append_value(value as f64)
+            }
+            (true, Values::Text(column), Value::Integer(value)) => {
+                column.append_value(itoa::Buffer::new().format(value));
+            }
+            (true, Values::Text(column), Value::Real(value)) => {
+                column.append_value(ryu::Buffer::new().format(value));
+            }
+            (true, Values::Text(column), Value::Blob(bytes)) => {
+                column.append_value(String::from_utf8_lossy(bytes));
+            }
+            (true, Values::Blob(column), Value::Text(text)) => column.append_value(text),
+            _ => return Err(value.type_name()),
+        }
+        Ok(())
+    }
+
+    /// Gives the column, and starts an empty one.
+    pub fn finish(&mut self) -> ArrayRef {
+        match &mut self.values {
+            Values::Integer(column) => Arc::new(column.finish()),
+            Values::Real(column) => Arc::new(column.finish()),
+            Values::Text(column) => Arc::new(take(column).finish()),
+            Values::Blob(column) => Arc::new(take(column).finish()),
+            Values::Mixed(column) => column.finish(),
+        }
+    }
+}
+
+/// Gives `array`, which may be of any of our types, as a scan of a column of `class` would.
+///
+/// # Errors
+/// Gives the storage class of a value that does not fit.
+pub fn conform(array: &ArrayRef, class: Class, reading: Reading) -> Result<ArrayRef, &'static str> {
+    if *array.data_type() == reading.data_type(class) {
+        return Ok(array.clone());
+    }
+    let cells = Cells::new(array).map_err(|_| "values that SQLite lacks")?;
+    let mut builder = ColumnBuilder::new(class, reading);
+    (0..array.len()).try_for_each(|row| builder.push(cells.get(row)))?;
+    Ok(builder.finish())
+}

@@ -1,0 +1,112 @@
+//! Local files, read with `pread`: unlike a mapping, a file that shrinks gives an error.
+
+use std::fs::{self, File, Metadata};
+use std::io::ErrorKind;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::{Object, Reader};
+use crate::{Error, Result};
+
+pub(super) fn open(location: &str, bytes_read: &Arc<AtomicU64>) -> Result<Arc<dyn Object>> {
+    // SQLite keeps a journal beside the target of a link, and the working folder may change.
+    let path = fs::canonicalize(location).map_err(|error| Error::opening(location, error))?;
+    LocalFile::open(location.to_owned(), path, bytes_read)
+}
+
+#[derive(Clone, Debug)]
+struct LocalFile {
+    location: String,
+    path: PathBuf,
+    stamp: Stamp,
+    bytes_read: Arc<AtomicU64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Stamp {
+    inode: u64,
+    size: u64,
+    modified: (i64, i64),
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        let modified = (metadata.mtime(), metadata.mtime_nsec());
+        Self { inode: metadata.ino(), size: metadata.len(), modified }
+    }
+}
+
+impl LocalFile {
+    fn open(location: String, path: PathBuf, counter: &Arc<AtomicU64>) -> Result<Arc<dyn Object>> {
+        let metadata = fs::metadata(&path).map_err(|error| Error::opening(&location, error))?;
+        if !metadata.is_file() {
+            return Err(Error::unreadable(location, "not a regular file"));
+        }
+        let stamp = Stamp::of(&metadata);
+        Ok(Arc::new(Self { location, path, stamp, bytes_read: counter.clone() }))
+    }
+
+    fn changed(&self) -> Error {
+        Error::unreadable(&self.location, "the file changed while it was being read")
+    }
+}
+
+impl Object for LocalFile {
+    fn location(&self) -> &str {
+        &self.location
+    }
+
+    fn size(&self) -> u64 {
+        self.stamp.size
+    }
+
+    fn version(&self) -> String {
+        let Stamp { size, modified: (seconds, nanoseconds), .. } = self.stamp;
+        format!("{size}@{seconds}.{nanoseconds:09}")
+    }
+
+    fn local_path(&self) -> Option<&Path> {
+        Some(&self.path)
+    }
+
+    fn sibling(&self, ending: &str) -> Result<Option<Arc<dyn Object>>> {
+        let mut path = self.path.clone().into_os_string();
+        path.push(ending);
+        match Self::open(format!("{}{ending}", self.location), path.into(), &self.bytes_read) {
+            Err(Error::Missing { .. }) => Ok(None),
+            Err(Error::Io { error, .. }) if error.kind() == ErrorKind::InvalidFilename => Ok(None),
+            opened => opened.map(Some),
+        }
+    }
+
+    fn reader(&self) -> Result<Box<dyn Reader>> {
+        let file = File::open(&self.path).map_err(|error| Error::io(&self.location, error))?;
+        let reader = LocalReader { object: self.clone(), file };
+        reader.check_unchanged()?;
+        Ok(Box::new(reader))
+    }
+}
+
+struct LocalReader {
+    object: LocalFile,
+    file: File,
+}
+
+impl Reader for LocalReader {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        self.object.bytes_read.fetch_add(buffer.len() as u64, Ordering::Relaxed);
+        self.file.read_exact_at(buffer, offset).map_err(|error| match error.kind() {
+            ErrorKind::UnexpectedEof => self.check_unchanged().err().unwrap_or_else(|| {
+                Error::unreadable(&self.object.location, "the file is cut short")
+            }),
+            _ => Error::io(&self.object.location, error),
+        })
+    }
+
+    fn check_unchanged(&self) -> Result<()> {
+        let metadata = self.file.metadata().map_err(|e| Error::io(&self.object.location, e))?;
+        if Stamp::of(&metadata) == self.object.stamp { Ok(()) } else { Err(self.object.changed()) }
+    }
+}
