@@ -5,6 +5,7 @@
 
 pub mod environment;
 pub mod launcher;
+pub mod placeholders;
 pub mod tables;
 mod version;
 pub mod views;

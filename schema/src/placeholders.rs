@@ -1,0 +1,218 @@
+//! Placeholders in output names, such as `%hostname%/%pid%`.
+//!
+//! They describe the process that writes the output. [`expand`] is a pure function of a
+//! [`Process`], so the command line and the collector name their files alike.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use chrono::{Local, NaiveDateTime};
+
+use crate::launcher::{LAUNCHERS, Launcher};
+
+/// A value may hold placeholders of its own. These bounds stop one that refers to itself.
+const MAX_PASSES: usize = 8;
+const MAX_EXPANDED_BYTES: usize = 1 << 16;
+
+/// The variables that AMD's tools read. In both lists, the last one that is set wins.
+const RANK_VARIABLES: [&str; 6] = [
+    "MPI_RANK",
+    "MPI_LOCALRANKID",
+    "MPI_RANKID",
+    "MV2_COMM_WORLD_RANK",
+    "OMPI_COMM_WORLD_RANK",
+    "SLURM_PROCID",
+];
+const SIZE_VARIABLES: [&str; 5] =
+    ["MPI_SIZE", "MPI_LOCALNRANKS", "MPI_NRANKS", "MV2_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_SIZE"];
+
+/// The ways to name an environment variable, as the text before and after its name.
+const VARIABLE_FORMS: [(&str, &str); 5] =
+    [("%env{", "}%"), ("%ENV{", "}%"), ("$env{", "}"), ("$ENV{", "}"), ("%q{", "}")];
+
+const SHORT_KEYS: [(&str, &str); 5] =
+    [("%h", "hostname"), ("%p", "pid"), ("%j", "job"), ("%r", "rank"), ("%s", "size")];
+
+/// Replaces the placeholders in `text`. Unknown ones stay as they are.
+pub fn expand(text: &str, process: &Process) -> String {
+    let mut text = text.to_owned();
+    for _ in 0..MAX_PASSES {
+        let expanded = expand_once(&text, process);
+        if expanded == text || expanded.len() > MAX_EXPANDED_BYTES {
+            break;
+        }
+        text = expanded;
+    }
+    text
+}
+
+/// What the placeholders describe.
+#[derive(Clone, Debug, Default)]
+pub struct Process {
+    pub hostname: String,
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub group_id: i32,
+    pub session_id: i32,
+    /// The number of children of the parent, this process included.
+    pub sibling_count: usize,
+    pub working_directory: String,
+    /// The command line, from the program's name on.
+    pub arguments: Vec<String>,
+    /// Local time.
+    pub launched: NaiveDateTime,
+    pub environment: HashMap<String, String>,
+}
+
+impl Process {
+    /// Describes the calling process, as launched now.
+    pub fn current() -> Self {
+        let text = |word: std::ffi::OsString| word.to_string_lossy().into_owned();
+        let parent_pid = std::os::unix::process::parent_id();
+        let siblings = format!("/proc/{parent_pid}/task/{parent_pid}/children");
+        // SAFETY: both calls take no pointer, and cannot fail for the calling process.
+        let (group_id, session_id) = unsafe { (libc::getpgid(0), libc::getsid(0)) };
+        Self {
+            hostname: hostname(),
+            pid: std::process::id(),
+            parent_pid,
+            group_id,
+            session_id,
+            sibling_count: std::fs::read_to_string(siblings)
+                .map_or(1, |pids| pids.split_whitespace().count()),
+            working_directory: text(std::env::current_dir().unwrap_or(".".into()).into()),
+            arguments: std::env::args_os().map(text).collect(),
+            launched: Local::now().naive_local(),
+            environment: std::env::vars_os().map(|(k, v)| (text(k), text(v))).collect(),
+        }
+    }
+
+    fn value_of(&self, key: &str) -> Option<String> {
+        let words = || self.arguments.iter().map(|word| command_word(word));
+        let tag = || {
+            let program = self.arguments.first().map_or("", String::as_str);
+            command_word(program.rsplit('/').next().unwrap_or(program))
+        };
+        let args = || words().skip(1).collect::<Vec<_>>().join("_");
+        let rank = || self.last_set(&RANK_VARIABLES).or_else(|| self.announced(|it| it.rank));
+        let size = || self.last_set(&SIZE_VARIABLES).or_else(|| self.announced(|it| it.size));
+        Some(match key {
+            "hostname" => self.hostname.clone(),
+            "pid" => self.pid.to_string(),
+            "ppid" => self.parent_pid.to_string(),
+            "pgid" => self.group_id.to_string(),
+            "psid" => self.session_id.to_string(),
+            "psize" => self.sibling_count.to_string(),
+            "job" => self.last_set(&["SLURM_JOB_ID"]).unwrap_or("0").to_owned(),
+            "rank" => rank().unwrap_or("0").to_owned(),
+            "size" => size().unwrap_or("1").to_owned(),
+            "nid" => rank().map_or(self.pid.to_string(), str::to_owned),
+            "cwd" => self.working_directory.clone(),
+            "launch_date" => self.launch_time("ROCPROF_DATE_FORMAT", "%F"),
+            "launch_time" => self.launch_time("ROCPROF_TIME_FORMAT", "%F_%H.%M"),
+            "tag" => tag(),
+            "argv" => words().collect::<Vec<_>>().join("_"),
+            "args" => args(),
+            "argt" => tag() + &args(),
+            _ => words().nth(argument_index(key)?)?,
+        })
+    }
+
+    fn last_set(&self, names: &[&str]) -> Option<&str> {
+        let mut values = names.iter().rev().filter_map(|name| self.environment.get(*name));
+        values.find(|value| !value.is_empty()).map(String::as_str)
+    }
+
+    fn announced(&self, variable: fn(&Launcher) -> &'static str) -> Option<&str> {
+        LAUNCHERS.iter().find_map(|launcher| self.last_set(&[variable(launcher)]))
+    }
+
+    /// A format that `strftime` would refuse gives way to the default.
+    fn launch_time(&self, variable: &str, default_format: &str) -> String {
+        let format = self.last_set(&[variable]).unwrap_or(default_format);
+        let mut text = String::new();
+        match write!(text, "{}", self.launched.format(format)) {
+            Ok(()) => text,
+            Err(_) => self.launched.format(default_format).to_string(),
+        }
+    }
+}
+
+fn expand_once(mut text: &str, process: &Process) -> String {
+    let mut expanded = String::new();
+    while let Some(first) = text.chars().next() {
+        let found = variable(text, process)
+            .or_else(|| long_key(text, process))
+            .or_else(|| short_key(text, process));
+        let (value, rest) = found.unwrap_or_else(|| (first.into(), &text[first.len_utf8()..]));
+        expanded.push_str(&value);
+        text = rest;
+    }
+    expanded
+}
+
+/// The value of the placeholder that `text` starts with, and the text after it.
+type Found<'a> = Option<(String, &'a str)>;
+
+fn variable<'a>(text: &'a str, process: &Process) -> Found<'a> {
+    const SEPARATORS: [char; 3] = [' ', '\t', '/'];
+    let (name, rest) = VARIABLE_FORMS.iter().find_map(|(open, close)| {
+        enclosed(text, open, close, |c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+    })?;
+    let value = process.environment.get(name).map_or("", String::as_str);
+    Some((value.trim_start_matches(SEPARATORS).replace(SEPARATORS, "_"), rest))
+}
+
+fn long_key<'a>(text: &'a str, process: &Process) -> Found<'a> {
+    let (key, rest) = key_at(text)?;
+    match process.value_of(key) {
+        Some(value) => Some((value, rest)),
+        // An argument that is not there takes its separator with it.
+        None => {
+            argument_index(key).map(|_| (String::new(), rest.trim_start_matches(['-', '/', '_'])))
+        }
+    }
+}
+
+fn short_key<'a>(text: &'a str, process: &Process) -> Found<'a> {
+    let (key, rest) =
+        SHORT_KEYS.iter().find_map(|(short, key)| Some((key, text.strip_prefix(short)?)))?;
+    // `%project%` is an unknown key, not `%p` and `roject%`.
+    if rest.starts_with(|c: char| c.is_ascii_alphabetic()) && key_at(text).is_some() {
+        return None;
+    }
+    Some((process.value_of(key)?, rest))
+}
+
+fn key_at(text: &str) -> Option<(&str, &str)> {
+    let is_key = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    enclosed(text, "%", "%", is_key).or_else(|| enclosed(text, "{", "}", is_key))
+}
+
+/// Splits `OPEN name CLOSE rest` into the name and the rest.
+fn enclosed<'a>(
+    text: &'a str,
+    open: &str,
+    close: &str,
+    is_name: impl Fn(char) -> bool,
+) -> Option<(&'a str, &'a str)> {
+    let text = text.strip_prefix(open)?;
+    let (name, rest) = text.split_at(text.find(|c| !is_name(c)).filter(|&end| end > 0)?);
+    Some((name, rest.strip_prefix(close)?))
+}
+
+fn argument_index(key: &str) -> Option<usize> {
+    key.strip_prefix("arg")?.parse().ok()
+}
+
+fn command_word(word: &str) -> String {
+    word.replace('/', "_").trim_start_matches(['.', '_']).to_owned()
+}
+
+fn hostname() -> String {
+    let mut name = [0u8; 256];
+    // SAFETY: the buffer is longer than the length that we pass, so it stays terminated.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    let length = name.iter().position(|&byte| byte == 0).unwrap_or_default();
+    String::from_utf8_lossy(&name[..length]).into_owned()
+}
