@@ -3,6 +3,8 @@
 pub mod cell;
 mod error;
 pub mod export;
+pub mod inputs;
+pub mod output;
 pub mod source;
 pub mod store;
 pub mod text;

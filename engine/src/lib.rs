@@ -1,1 +1,3 @@
 //! SQLite's SQL over rocpd profiles, on DataFusion.
+
+pub mod resources;

@@ -1,37 +1,128 @@
 //! Where bytes live. Everything above this module reads ranges of objects.
 
 mod local;
+mod location;
+mod remote;
 
 use std::fmt::Debug;
+use std::fs;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::Result;
+pub use location::{display, is_remote, join};
+pub(crate) use location::{is_web, split};
+pub(crate) use remote::{Remote, Upload};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result, text};
 
 /// Opens objects by path or URL. Clones share their state.
-#[derive(Clone, Debug, Default)]
+///
+/// A store remembers the first version that it saw of each remote object and folder.
+#[derive(Clone, Debug)]
 pub struct Store {
     bytes_read: Arc<AtomicU64>,
+    remote: Arc<Remote>,
+}
+
+/// Whose keys sign requests to S3.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum S3Access {
+    /// Those in the `AWS_*` variables, or else in a profile in `~/.aws`.
+    #[default]
+    Configured,
+    /// Nobody's: the bucket is public.
+    Anonymous,
+    /// Those of the machine's role. Only this asks the instance metadata service.
+    InstanceRole,
+}
+
+/// A name in a folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub name: String,
+    pub is_folder: bool,
+}
+
+impl Default for Store {
+    fn default() -> Self {
+        Self::new(S3Access::default())
+    }
 }
 
 impl Store {
+    /// Reads the `AWS_*` variables from the environment.
+    pub fn new(access: S3Access) -> Self {
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        Self::with_variables(access, variables)
+    }
+
+    /// Takes `variables` in place of the environment.
+    pub fn with_variables(
+        access: S3Access,
+        variables: impl IntoIterator<Item = (String, String)>,
+    ) -> Self {
+        let bytes_read = Arc::<AtomicU64>::default();
+        Self { remote: Arc::new(Remote::new(access, variables, bytes_read.clone())), bytes_read }
+    }
+
     /// Pins the object to the version that it has now.
     pub fn open(&self, location: &str) -> Result<Arc<dyn Object>> {
-        local::open(location, &self.bytes_read)
+        match is_remote(location) {
+            true => self.remote.open(location),
+            false => local::open(location, &self.bytes_read),
+        }
+    }
+
+    /// Reads a text file as [`text::decode`] does.
+    pub fn read_text(&self, location: &str) -> Result<String> {
+        if !is_remote(location) {
+            return text::read(location);
+        }
+        let object = self.open(location)?;
+        let mut bytes = vec![0; object.size().min(text::MAX_BYTES + 1) as usize];
+        object.reader()?.read_at(0, &mut bytes)?;
+        text::decode(object.location(), &bytes)
+    }
+
+    /// What is in a folder, in no order. Links are followed; one that dangles counts as a file.
+    pub fn list(&self, folder: &str) -> Result<Vec<Entry>> {
+        if is_remote(folder) {
+            return self.remote.list(folder);
+        }
+        let folder = if folder.is_empty() { "." } else { folder };
+        let entry = |entry: fs::DirEntry| {
+            let kind = entry.file_type()?;
+            let is_folder = kind.is_dir() || kind.is_symlink() && entry.path().is_dir();
+            Ok(Entry { name: entry.file_name().to_string_lossy().into_owned(), is_folder })
+        };
+        fs::read_dir(folder)
+            .and_then(|entries| entries.map(|found| entry(found?)).collect())
+            .map_err(|error| Error::opening(folder, error))
     }
 
     /// Bytes read so far, from all objects.
     pub fn bytes_read(&self) -> u64 {
         self.bytes_read.load(Ordering::Relaxed)
     }
+
+    pub(crate) fn remote(&self) -> &Remote {
+        &self.remote
+    }
 }
 
 /// One version of a file. It holds no descriptor, so a job can have thousands.
 pub trait Object: Send + Sync + Debug {
-    /// The path or URL, as the user gave it.
+    /// The path or URL as the user gave it, less any secret. See [`display`].
     fn location(&self) -> &str;
+
+    /// What [`Store::open`] takes to open the object on another machine. It may hold a secret.
+    fn address(&self) -> String {
+        self.local_path().and_then(Path::to_str).unwrap_or(self.location()).to_owned()
+    }
 
     fn size(&self) -> u64;
 

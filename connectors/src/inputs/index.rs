@@ -1,0 +1,43 @@
+//! YAML lists of inputs, such as a package's `index.yaml`.
+
+use serde_json::Value;
+
+use crate::store::{self, Store};
+use crate::{Error, Result};
+
+/// The version of the package format that is read and written.
+pub const PACKAGE_VERSION: &str = "1.0";
+
+/// The entries of the list at `location`, as written.
+pub(super) fn read(
+    location: &str,
+    store: &Store,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<String>> {
+    let text = store.read_text(location)?;
+    let location = store::display(location);
+    let refuse = |cause: &str| Error::unreadable(&location, cause);
+    // The parser's default budget bounds nesting, aliases and the number of nodes.
+    let document: Value = serde_saphyr::from_str(&text)
+        .map_err(|error| refuse(&format!("not valid YAML: {}", error.without_snippet())))?;
+    let package = &document["rocprofiler-sdk"]["rocpd"];
+    let entries = match &package["files"] {
+        Value::Array(entries) => entries.as_slice(),
+        Value::Null => return Err(refuse("has no `files` under `rocprofiler-sdk` and `rocpd`")),
+        entry => std::slice::from_ref(entry),
+    };
+    if entries.is_empty() {
+        return Err(refuse("lists no files"));
+    }
+    let version = &package["rocpd_package_version"];
+    let version = version.as_f64().or_else(|| version.as_str()?.parse().ok());
+    if version != PACKAGE_VERSION.parse().ok() {
+        let found = version.map_or("missing".to_owned(), |version| format!("{version:?}"));
+        warnings.push(format!(
+            "{location}: `rocpd_package_version` is {found}; reading it as {PACKAGE_VERSION}"
+        ));
+    }
+    let name = |entry: &Value| entry.as_str().filter(|name| !name.is_empty()).map(str::to_owned);
+    let names: Option<_> = entries.iter().map(name).collect();
+    names.ok_or_else(|| refuse("each entry of `files` must be a path; put a number in quotes"))
+}
