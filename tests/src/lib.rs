@@ -1,1 +1,23 @@
-//! Integration tests.
+//! What the integration tests share. Everything here panics on failure, with the reason.
+//!
+//! ```no_run
+//! use rocpd_benchmarks::{Kernel, Profile};
+//! use rocpd_tests::{Oracle, Scratch};
+//!
+//! let scratch = Scratch::new();
+//! let input = scratch.profile("a.db", &Profile::new().with(Kernel::new("gemm", 10, 30)));
+//! let sql = "SELECT name, duration FROM kernels";
+//! scratch.query(["-i", "a.db"], sql).assert_matches(&Oracle::open([input]).query(sql));
+//! ```
+
+mod oracle;
+mod places;
+mod run;
+mod scratch;
+mod table;
+
+pub use oracle::Oracle;
+pub use places::{corpus, free_port, program, python, repository, tool, tools};
+pub use run::{Output, Run};
+pub use scratch::Scratch;
+pub use table::Table;

@@ -1,1 +1,2 @@
 //! The integration tests, in one binary so that the engine is linked once.
+mod generator;

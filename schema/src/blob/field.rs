@@ -20,16 +20,22 @@ impl FieldType {
     pub fn parse(data_type: &str, size: usize, is_signed: bool) -> Option<Self> {
         let name = data_type.to_lowercase().replace("_t", "").replace(' ', "");
         let bits = size.checked_mul(8)?.to_string();
-        let stem = name.strip_suffix(&bits).filter(|stem| matches!(*stem, "int" | "i" | "uint" | "u"));
+        let stem =
+            name.strip_suffix(&bits).filter(|stem| matches!(*stem, "int" | "i" | "uint" | "u"));
         let integer = matches!(size, 1 | 2 | 4 | 8);
         match (stem, name.as_str()) {
             (_, "float" | "f32" | "fp32") => (size == 4).then_some(Self::Float),
             (_, "double" | "f64" | "fp64") => (size == 8).then_some(Self::Float),
             (_, "bool" | "boolean") => (size == 1 && !is_signed).then_some(Self::Boolean),
-            (Some("int" | "i"), _) | (_, "int" | "integer") => (integer && is_signed).then_some(Self::Signed),
-            (Some(_), _) | (_, "uint" | "unsigned" | "unsignedint" | "unsignedshort" | "unsignedlong" | "unsignedlonglong") => {
-                (integer && !is_signed).then_some(Self::Unsigned)
+            (Some("int" | "i"), _) | (_, "int" | "integer") => {
+                (integer && is_signed).then_some(Self::Signed)
             }
+            (Some(_), _)
+            | (
+                _,
+                "uint" | "unsigned" | "unsignedint" | "unsignedshort" | "unsignedlong"
+                | "unsignedlonglong",
+            ) => (integer && !is_signed).then_some(Self::Unsigned),
             (_, "char" | "byte" | "short" | "long" | "longlong") => {
                 integer.then_some(if is_signed { Self::Signed } else { Self::Unsigned })
             }
@@ -79,10 +85,16 @@ impl Field {
         let unused_bits = 64 - 8 * self.size;
         match self.field_type {
             FieldType::Signed => Some(Number::Integer((bits << unused_bits) as i64 >> unused_bits)),
-            FieldType::Unsigned => Some(i64::try_from(bits).map_or(Number::Huge(bits), Number::Integer)),
+            FieldType::Unsigned => {
+                Some(i64::try_from(bits).map_or(Number::Huge(bits), Number::Integer))
+            }
             FieldType::Boolean => Some(Number::Integer(i64::from(bits != 0))),
             FieldType::Float => {
-                let real = if self.size == 4 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) };
+                let real = if self.size == 4 {
+                    f32::from_bits(bits as u32).into()
+                } else {
+                    f64::from_bits(bits)
+                };
                 (!real.is_nan()).then_some(Number::Real(real))
             }
         }

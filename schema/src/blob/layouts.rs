@@ -113,7 +113,9 @@ impl Layouts {
     }
 
     pub fn get(&self, guid: &str, id: i64) -> Option<&Layout> {
-        let found = self.layouts.binary_search_by(|layout| (layout.guid.as_str(), layout.id).cmp(&(guid, id)));
+        let found = self
+            .layouts
+            .binary_search_by(|layout| (layout.guid.as_str(), layout.id).cmp(&(guid, id)));
         found.ok().map(|index| &self.layouts[index])
     }
 
@@ -126,24 +128,41 @@ impl Layouts {
         self.sources.iter().find(|source| source.table.eq_ignore_ascii_case(table))
     }
 
-    fn add(&mut self, layout: Layout, columns_of: impl Fn(&str) -> Option<Vec<String>>) -> Result<(), String> {
+    fn add(
+        &mut self,
+        layout: Layout,
+        columns_of: impl Fn(&str) -> Option<Vec<String>>,
+    ) -> Result<(), String> {
         let table = &layout.source_table;
-        let columns = columns_of(table).ok_or_else(|| format!("its source table {table:?} does not exist"))?;
+        let columns = columns_of(table)
+            .ok_or_else(|| format!("its source table {table:?} does not exist"))?;
         let has = |name: &str| columns.iter().any(|column| column.eq_ignore_ascii_case(name));
         if !has("guid") || !(has("event_id") || has("blob_event_id")) {
-            return Err(format!("its source table {table:?} needs `guid`, and `event_id` or `blob_event_id`"));
+            return Err(format!(
+                "its source table {table:?} needs `guid`, and `event_id` or `blob_event_id`"
+            ));
         }
-        let index = self.sources.iter().position(|source| source.table.eq_ignore_ascii_case(table)).unwrap_or_else(|| {
-            self.sources.push(Source { table: table.clone(), fields: Vec::new(), names_its_blob: has("blob_event_id") });
-            self.sources.len() - 1
-        });
+        let index = self
+            .sources
+            .iter()
+            .position(|source| source.table.eq_ignore_ascii_case(table))
+            .unwrap_or_else(|| {
+                self.sources.push(Source {
+                    table: table.clone(),
+                    fields: Vec::new(),
+                    names_its_blob: has("blob_event_id"),
+                });
+                self.sources.len() - 1
+            });
         let known = &mut self.sources[index].fields;
         for (name, _) in &layout.fields {
             if has(name) {
                 return Err(format!("field {name:?} is named like a column of {table:?}"));
             }
             match known.iter().find(|other| other.eq_ignore_ascii_case(name)) {
-                Some(other) if other != name => return Err(format!("fields {name:?} and {other:?} differ only in case")),
+                Some(other) if other != name => {
+                    return Err(format!("fields {name:?} and {other:?} differ only in case"));
+                }
                 Some(_) => {}
                 None => known.push(name.clone()),
             }
@@ -172,7 +191,8 @@ impl LayoutRow {
             _ => return Err("`byte_order` is neither `little` nor `big`".to_owned()),
         };
         positive(self.alignment).ok_or("`alignment` is not a positive integer")?;
-        let struct_size = positive(self.struct_size).ok_or("`struct_size` is not a positive integer")?;
+        let struct_size =
+            positive(self.struct_size).ok_or("`struct_size` is not a positive integer")?;
         if rows.is_empty() || rows.len() > MAX_COLUMNS {
             return Err(format!("it has {} fields", rows.len()));
         }
@@ -180,14 +200,22 @@ impl LayoutRow {
         rows.dedup();
         let mut fields: Vec<(String, Field)> = Vec::new();
         for row in rows {
-            let name = identifier(&row.name).ok_or_else(|| format!("field {} has no usable name", row.id))?;
+            let name = identifier(&row.name)
+                .ok_or_else(|| format!("field {} has no usable name", row.id))?;
             if fields.iter().any(|(other, _)| other.eq_ignore_ascii_case(name)) {
                 return Err(format!("field {name:?} is there twice"));
             }
-            let field = row.validate(byte_order, struct_size).map_err(|reason| format!("field {name:?} {reason}"))?;
+            let field = row
+                .validate(byte_order, struct_size)
+                .map_err(|reason| format!("field {name:?} {reason}"))?;
             fields.push((name.to_owned(), field));
         }
-        Ok(Layout { guid: self.guid.clone(), id: self.id, source_table: source_table.to_owned(), fields })
+        Ok(Layout {
+            guid: self.guid.clone(),
+            id: self.id,
+            source_table: source_table.to_owned(),
+            fields,
+        })
     }
 }
 
@@ -197,13 +225,20 @@ impl FieldRow {
             .offset
             .and_then(|offset| usize::try_from(offset).ok())
             .zip(positive(self.size))
-            .filter(|(offset, size)| offset.checked_add(*size).is_some_and(|end| end <= struct_size))
+            .filter(|(offset, size)| {
+                offset.checked_add(*size).is_some_and(|end| end <= struct_size)
+            })
             .ok_or_else(|| format!("does not lie within the blob's {struct_size} bytes"))?;
-        let is_signed = self.is_signed.filter(|flag| matches!(flag, 0 | 1)).ok_or("has an `is_signed` that is not 0 or 1")? == 1;
+        let is_signed = self
+            .is_signed
+            .filter(|flag| matches!(flag, 0 | 1))
+            .ok_or("has an `is_signed` that is not 0 or 1")?
+            == 1;
         let data_type = self.data_type.as_deref().unwrap_or_default();
         let sign = if is_signed { "signed" } else { "unsigned" };
-        let field_type = FieldType::parse(data_type, size, is_signed)
-            .ok_or_else(|| format!("has type {data_type:?}, which is no {sign} type of {size} bytes"))?;
+        let field_type = FieldType::parse(data_type, size, is_signed).ok_or_else(|| {
+            format!("has type {data_type:?}, which is no {sign} type of {size} bytes")
+        })?;
         Ok(Field { offset, size, field_type, byte_order })
     }
 }

@@ -17,7 +17,9 @@ pub const PC_SAMPLE_TABLE: &str = "rocpd_gpu_pc_sample";
 
 /// The 64-bit FNV-1a hash of some bytes.
 pub fn fnv1a64(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3))
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3)
+    })
 }
 
 /// What the profiler records as `content_hash` in a code object's `extdata`.

@@ -29,7 +29,8 @@ impl PackedField {
 
 impl PackedLayout {
     pub fn fields(&self) -> impl Iterator<Item = PackedField> + use<> {
-        let sized = self.runs.iter().flat_map(|(names, size)| names.iter().map(|name| (*name, *size)));
+        let sized =
+            self.runs.iter().flat_map(|(names, size)| names.iter().map(|name| (*name, *size)));
         sized.scan(0, |next, (name, size)| {
             let offset = std::mem::replace(next, *next + size);
             Some(PackedField { name, offset, size })
@@ -77,7 +78,8 @@ const HARDWARE_ID: &[&str] = &[
     "hw_id_microengine_id",
 ];
 
-const WAVE_POSITION: &[&str] = &["wave_in_group", "workgroup_id_x", "workgroup_id_y", "workgroup_id_z"];
+const WAVE_POSITION: &[&str] =
+    &["wave_in_group", "workgroup_id_x", "workgroup_id_y", "workgroup_id_z"];
 
 const ARBITER_STATE: &[&str] = &[
     "dual_issue_valu",

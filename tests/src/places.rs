@@ -1,0 +1,79 @@
+//! Where programs, tools and inputs are.
+
+use std::env;
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+
+/// The root of the checkout.
+pub fn repository() -> PathBuf {
+    // Cargo sets this when it runs a test, which stays right if the build is reused elsewhere.
+    let package = env::var_os("CARGO_MANIFEST_DIR")
+        .map_or_else(|| env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
+    package.parent().expect("the tests are in a workspace").to_owned()
+}
+
+/// A program or library of this workspace, such as `rocpd`, from the build that made the tests.
+#[track_caller]
+pub fn program(name: &str) -> PathBuf {
+    let test = env::current_exe().expect("the test's own path");
+    let path = test.ancestors().nth(2).expect("tests run from the `deps` folder").join(name);
+    assert!(path.exists(), "{} is not built: run `cargo build --workspace`", path.display());
+    path
+}
+
+/// The folder into which the scripts in `tests/setup` install.
+pub fn tools() -> PathBuf {
+    env::var_os("ROCPD_TEST_TOOLS").map_or_else(|| repository().join(".tools"), PathBuf::from)
+}
+
+/// A file below [`tools`], or a program in its `bin` or `venv/bin`, or else one on the `PATH`.
+#[track_caller]
+pub fn tool(name: &str) -> PathBuf {
+    let installed = ["", "bin", "venv/bin"].map(|folder| tools().join(folder));
+    let search_path = env::var_os("PATH").unwrap_or_default();
+    let mut candidates =
+        installed.into_iter().chain(env::split_paths(&search_path)).map(|folder| folder.join(name));
+    let Some(path) = candidates.find(|path| path.is_file()) else {
+        panic!("`{name}` is not in {} or on the PATH: tests/run installs it", tools().display());
+    };
+    path
+}
+
+/// The Python of the tests' virtual environment.
+#[track_caller]
+pub fn python() -> PathBuf {
+    tool("venv/bin/python")
+}
+
+/// A file or folder of the corpus of real profiles, which is not part of the project.
+///
+/// The corpus is `$ROCPD_TEST_CORPUS`, or `../shared/corpus`. Without it this says so, once, and
+/// gives `None`. Its files must not be changed: use [`Scratch::copy`](crate::Scratch::copy).
+#[track_caller]
+pub fn corpus(path: impl AsRef<Path>) -> Option<PathBuf> {
+    let root = env::var_os("ROCPD_TEST_CORPUS")
+        .map_or_else(|| repository().join("../shared/corpus"), PathBuf::from);
+    let Ok(root) = root.canonicalize() else {
+        static NOTICE: Once = Once::new();
+        // The test harness would swallow `eprintln!`.
+        NOTICE.call_once(|| {
+            _ = writeln!(
+                io::stderr(),
+                "note: no corpus at {}, so no test reads real profiles",
+                root.display()
+            )
+        });
+        return None;
+    };
+    let path = root.join(path);
+    assert!(path.exists(), "the corpus has no {}", path.display());
+    Some(path)
+}
+
+/// A loopback port on which nothing listens now.
+pub fn free_port() -> u16 {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a loopback socket");
+    listener.local_addr().expect("its address").port()
+}
