@@ -1,2 +1,3 @@
 //! The integration tests, in one binary so that the engine is linked once.
 mod generator;
+mod storage;

@@ -153,14 +153,17 @@ impl Staging {
         if matches!(store::split(name).1, "" | "." | "..") {
             return refuse("an output needs a name of its own");
         }
-        self.destination.check_spares_inputs(&location)?;
         let parent = if store::is_remote(&self.destination.folder) {
             self.destination.store.remote().check_writable(&location)?;
             std::env::temp_dir()
         } else {
+            // Only now can a name such as `new/../input.db` be seen for what it is.
+            let parent = local::parent(&location);
+            fs::create_dir_all(parent).map_err(|error| Error::io(parent.display(), error))?;
             local::check_replaceable(&location, action)?;
-            local::parent(&location).to_owned()
+            parent.to_owned()
         };
+        self.destination.check_spares_inputs(&location)?;
         let state = &mut *self.state.lock();
         if state.changes.iter().any(|change| change.location == location) {
             return refuse("two outputs have this name");

@@ -44,7 +44,6 @@ pub(super) struct Scratch {
 
 impl Scratch {
     pub(super) fn new(parent: &Path) -> io::Result<Self> {
-        fs::create_dir_all(parent)?;
         // On cluster file systems a lock may be visible on its own host only.
         let host = fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
         let prefix = format!(".rocpd-partial-{}@", host.trim().replace('/', "_"));

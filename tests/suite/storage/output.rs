@@ -1,0 +1,105 @@
+//! Local outputs appear whole or not at all.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::time::{Duration, SystemTime};
+
+use rocpd_connectors::output::{Destination, Staging};
+use rocpd_connectors::store::Store;
+use rocpd_tests::Scratch;
+
+fn destination(scratch: &Scratch) -> Destination {
+    Destination::new(scratch.path("out").to_str().unwrap(), &Store::default())
+}
+
+/// A file, a folder and a file again, as in an OTF2 archive.
+fn stage(scratch: &Scratch, text: &str) -> Staging {
+    let staging = destination(scratch).stage();
+    staging.file("a").unwrap().write_all(text.as_bytes()).unwrap();
+    fs::write(staging.folder("b").unwrap().join(text), text).unwrap();
+    staging.remove("obsolete").unwrap();
+    fs::write(staging.path("sub/c").unwrap(), text).unwrap();
+    staging
+}
+
+#[track_caller]
+fn assert_published(scratch: &Scratch, text: &str) {
+    assert_eq!(scratch.files("out"), ["a", &format!("b/{text}"), "sub/c"]);
+    assert_eq!([scratch.read("out/a"), scratch.read("out/sub/c")], [text, text]);
+    assert_eq!(fs::read_dir(scratch.path("out")).unwrap().count(), 3);
+}
+
+#[test]
+fn the_earlier_output_stays_until_the_new_one_is_published() {
+    let scratch = Scratch::new();
+    scratch.write("out/obsolete", "");
+    assert_eq!(stage(&scratch, "one").publish().unwrap().len(), 3);
+    drop(stage(&scratch, "two"));
+    assert_published(&scratch, "one");
+    fs::set_permissions(scratch.path("out/a"), fs::Permissions::from_mode(0o600)).unwrap();
+    stage(&scratch, "three").publish().unwrap();
+    assert_published(&scratch, "three");
+    assert_eq!(fs::metadata(scratch.path("out/a")).unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_publication_that_fails_half_way_is_undone() {
+    let scratch = Scratch::new();
+    stage(&scratch, "one").publish().unwrap();
+    scratch.write("out/obsolete", "");
+    let staging = stage(&scratch, "two");
+    staging.file("last").unwrap();
+    fs::create_dir(scratch.path("out/last")).unwrap();
+    assert!(staging.publish().unwrap_err().to_string().contains("last: exists and is not a"));
+    fs::remove_dir(scratch.path("out/last")).unwrap();
+    fs::remove_file(scratch.path("out/obsolete")).unwrap();
+    assert_published(&scratch, "one");
+}
+
+#[test]
+fn commands_that_share_a_folder_do_not_mix_their_outputs() {
+    let scratch = Scratch::new();
+    std::thread::scope(|threads| {
+        for writer in 0..8 {
+            let scratch = &scratch;
+            threads.spawn(move || stage(scratch, &writer.to_string()).publish().unwrap());
+        }
+    });
+    assert_published(&scratch, &scratch.read("out/a"));
+}
+
+#[test]
+fn no_output_replaces_an_input() {
+    let scratch = Scratch::new();
+    for name in ["out/a.db", "out/trace/b.db", "out/parquet/part", "c.db"] {
+        scratch.write(name, "input");
+    }
+    symlink("out", scratch.path("link")).unwrap();
+    symlink("../c.db", scratch.path("out/c.db")).unwrap();
+    let inputs = ["link/a.db", "out/trace/b.db", "out/parquet", "c.db"];
+    let inputs = inputs.map(|name| scratch.path(name).display().to_string());
+    let staging = destination(&scratch).protecting(inputs).stage();
+    let files = ["a.db", "../link/./a.db", "new/../a.db", "c.db", "parquet/part"];
+    let files = files.map(|name| staging.path(name));
+    for refused in files.into_iter().chain([staging.folder("trace"), staging.folder("parquet")]) {
+        assert!(refused.unwrap_err().to_string().contains("would replace the input"));
+    }
+    assert!(staging.remove("a.db").is_err() && staging.folder(".").is_err());
+    staging.file("parquet/summary.csv").unwrap();
+}
+
+#[test]
+fn what_a_killed_command_left_is_removed_later() {
+    let scratch = Scratch::new();
+    let running = destination(&scratch).stage();
+    let in_use = running.path("a").unwrap().parent().unwrap().to_owned();
+    let abandoned = format!("{}0", in_use.display());
+    fs::create_dir(&abandoned).unwrap();
+    for folder in [in_use.to_str().unwrap(), &abandoned] {
+        let hour_ago = SystemTime::now() - Duration::from_secs(3600);
+        File::open(folder).unwrap().set_modified(hour_ago).unwrap();
+    }
+    destination(&scratch).write("b", "x").unwrap();
+    assert!(in_use.exists() && !fs::exists(abandoned).unwrap());
+}
