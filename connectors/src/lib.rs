@@ -4,9 +4,12 @@ pub mod cell;
 mod error;
 pub mod export;
 pub mod inputs;
+mod open;
 pub mod output;
 pub mod source;
+pub mod sqlite;
 pub mod store;
 pub mod text;
 
 pub use error::{Error, Result};
+pub use open::open;

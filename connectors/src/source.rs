@@ -43,6 +43,11 @@ pub trait Source: Send + Sync + Debug {
         Vec::new()
     }
 
+    /// The names of the stored views that are not the schema's own.
+    fn view_names(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The rows of `sqlite_master`, in order. Only a database has any.
     fn stored_objects(&self) -> Result<Vec<StoredObject>> {
         Ok(Vec::new())

@@ -4,7 +4,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, BinaryViewBuilder, Float64Builder, Int64Builder, NullArray, StringViewBuilder,
+    Array, ArrayRef, BinaryViewBuilder, Float64Builder, Int64Array, Int64Builder, NullBufferBuilder, NullArray, StringViewBuilder,
     UnionArray,
 };
 
@@ -77,18 +77,43 @@ pub struct ColumnBuilder {
 
 #[derive(Debug)]
 enum Values {
-    Integer(Int64Builder),
+    Integer(Integers),
     Real(Float64Builder),
     Text(StringViewBuilder),
     Blob(BinaryViewBuilder),
     Mixed(Box<MixedBuilder>),
 }
 
+/// Unlike Arrow's builder, it can be extended from an iterator without a check for each value.
+#[derive(Debug)]
+struct Integers {
+    values: Vec<i64>,
+    nulls: NullBufferBuilder,
+}
+
+impl Integers {
+    fn append_value(&mut self, value: i64) {
+        self.values.push(value);
+        self.nulls.append_non_null();
+    }
+
+    fn append_null(&mut self) {
+        self.values.push(0);
+        self.nulls.append_null();
+    }
+
+    fn finish(&mut self) -> Int64Array {
+        // The next batch will be about as long.
+        let next = Vec::with_capacity(self.values.len() + self.values.len() / 16);
+        Int64Array::new(std::mem::replace(&mut self.values, next).into(), self.nulls.finish())
+    }
+}
+
 impl ColumnBuilder {
     pub fn new(class: Class, reading: Reading) -> Self {
         let values = match (class, reading) {
             (_, Reading::Raw) => Values::Mixed(Box::default()),
-            (Class::Integer, _) => Values::Integer(Int64Builder::with_capacity(0)),
+            (Class::Integer, _) => Values::Integer(Integers { values: Vec::new(), nulls: NullBufferBuilder::new(0) }),
             (Class::Real, _) => Values::Real(Float64Builder::with_capacity(0)),
             (Class::Text, _) => Values::Text(StringViewBuilder::with_capacity(0)),
             (Class::Blob, _) => Values::Blob(BinaryViewBuilder::with_capacity(0)),
@@ -115,9 +140,17 @@ impl ColumnBuilder {
         Ok(())
     }
 
-    /// The builder of a plain integer column, for filling it in bulk.
-    pub fn integers(&mut self) -> Option<&mut Int64Builder> {
-        if let Values::Integer(column) = &mut self.values { Some(column) } else { None }
+    /// Appends to a column of class [`Class::Integer`], in bulk.
+    #[inline]
+    pub(crate) fn extend_integers(&mut self, integers: impl ExactSizeIterator<Item = i64>) {
+        match &mut self.values {
+            Values::Integer(column) => {
+                column.nulls.append_n_non_nulls(integers.len());
+                column.values.extend(integers);
+            }
+            Values::Mixed(column) => integers.for_each(|value| column.push(Value::Integer(value))),
+            _ => debug_assert!(false, "the column is not one of integers"),
+        }
     }
 
     #[cold]
