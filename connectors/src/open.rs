@@ -10,8 +10,12 @@ pub fn open(input: &Input, store: &Store) -> Result<Arc<dyn Source>> {
     match input.kind {
         Kind::Database => sqlite::open(store.open(&input.location)?),
 
-        Kind::Parquet => Err(Error::unreadable(&input.location, "Parquet inputs are not supported")),
+        Kind::Parquet => {
+            Err(Error::unreadable(&input.location, "Parquet inputs are not supported"))
+        }
 
-        Kind::Collected => Err(Error::unreadable(&input.location, "Arrow inputs are not supported")),
+        Kind::Collected => {
+            Err(Error::unreadable(&input.location, "Arrow inputs are not supported"))
+        }
     }
 }

@@ -4,8 +4,8 @@ use std::mem::take;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, BinaryViewBuilder, Float64Builder, Int64Array, Int64Builder, NullBufferBuilder, NullArray, StringViewBuilder,
-    UnionArray,
+    Array, ArrayRef, BinaryViewBuilder, Float64Builder, Int64Array, Int64Builder, NullArray,
+    NullBufferBuilder, StringViewBuilder, UnionArray,
 };
 
 use super::{Cells, Class, MIXED_FIELDS, Reading, Value};
@@ -113,7 +113,9 @@ impl ColumnBuilder {
     pub fn new(class: Class, reading: Reading) -> Self {
         let values = match (class, reading) {
             (_, Reading::Raw) => Values::Mixed(Box::default()),
-            (Class::Integer, _) => Values::Integer(Integers { values: Vec::new(), nulls: NullBufferBuilder::new(0) }),
+            (Class::Integer, _) => {
+                Values::Integer(Integers { values: Vec::new(), nulls: NullBufferBuilder::new(0) })
+            }
             (Class::Real, _) => Values::Real(Float64Builder::with_capacity(0)),
             (Class::Text, _) => Values::Text(StringViewBuilder::with_capacity(0)),
             (Class::Blob, _) => Values::Blob(BinaryViewBuilder::with_capacity(0)),

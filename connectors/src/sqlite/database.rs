@@ -11,7 +11,9 @@ use super::recognise;
 use super::stepped::SteppedTable;
 use super::table::PageTable;
 use crate::cell::{Cells, Reading};
-use crate::source::{Column, ScanRequest, Source, StoredObject, StoredRecording, Table, Wanted, Warning};
+use crate::source::{
+    Column, ScanRequest, Source, StoredObject, StoredRecording, Table, Wanted, Warning,
+};
 use crate::store::Object;
 use crate::{Error, Result};
 
@@ -30,13 +32,16 @@ pub fn open(object: Arc<dyn Object>) -> Result<Arc<dyn Source>> {
     let suffixes = tables.iter().filter_map(|table| table.name.strip_prefix(METADATA));
     let suffixes = suffixes.filter(|suffix| !suffix.is_empty()).collect_vec();
     // A user's `rocpd_metadata_backup` makes no recording.
-    let has_tables = |suffix: &&str| tables.iter().filter(|t| t.name.ends_with(suffix)).nth(1).is_some();
+    let has_tables =
+        |suffix: &&str| tables.iter().filter(|t| t.name.ends_with(suffix)).nth(1).is_some();
     let suffixes = suffixes.into_iter().filter(has_tables).collect_vec();
     if suffixes.is_empty() {
         return Err(Error::unreadable(file.location(), recognise::other_database(&objects)));
     }
 
-    let is_known = |name| rocpd_schema::views::find(name).is_some() || rocpd_schema::tables::find(name).is_some();
+    let is_known = |name| {
+        rocpd_schema::views::find(name).is_some() || rocpd_schema::tables::find(name).is_some()
+    };
     let views = objects.iter().filter(|object| object.kind == "view" && !is_known(&object.name));
     let mut database = Database {
         file,
@@ -46,13 +51,15 @@ pub fn open(object: Arc<dyn Object>) -> Result<Arc<dyn Source>> {
         view_names: views.map(|view| view.name.clone()).collect(),
     };
     for table in tables {
-        let owners = suffixes.iter().enumerate().filter(|(_, suffix)| table.name.ends_with(**suffix));
+        let owners =
+            suffixes.iter().enumerate().filter(|(_, suffix)| table.name.ends_with(**suffix));
         let (tables, suffix) = match owners.max_by_key(|(_, suffix)| suffix.len()) {
             Some((index, suffix)) => (&mut database.recorded[index], *suffix),
             None => (&mut database.others, ""),
         };
         let name = table.name[..table.name.len() - suffix.len()].to_ascii_lowercase();
-        let statement = Statement::shared(&without_identity(table.sql.as_deref().unwrap_or_default(), suffix));
+        let statement =
+            Statement::shared(&without_identity(table.sql.as_deref().unwrap_or_default(), suffix));
         tables.insert(name, (table.root_page, statement));
     }
     for (index, suffix) in suffixes.into_iter().enumerate() {
@@ -75,14 +82,20 @@ struct Database {
 }
 
 impl Database {
-    fn open_table(&self, tables: &Tables, name: &str, suffix: &str) -> Result<Option<Arc<dyn Table>>> {
+    fn open_table(
+        &self,
+        tables: &Tables,
+        name: &str,
+        suffix: &str,
+    ) -> Result<Option<Arc<dyn Table>>> {
         let Some((root, statement)) = tables.get(name) else { return Ok(None) };
         let file = self.file.clone();
         let Ok(root @ 1..) = u32::try_from(*root) else {
             let cause = format!("`{name}` is a virtual table, whose rows are not in the file");
             return Err(Error::unreadable(file.location(), cause));
         };
-        let definition = statement.definition().map_err(|cause| file.damaged(format!("`{name}`: {cause}")))?;
+        let definition =
+            statement.definition().map_err(|cause| file.damaged(format!("`{name}`: {cause}")))?;
         Ok(Some(if definition.is_plain {
             Arc::new(PageTable { file, name: name.to_owned(), root, definition })
         } else {
@@ -92,11 +105,20 @@ impl Database {
 
     /// From a row, because some writers leave a placeholder in the metadata.
     fn stored_guid(&self, recording: usize) -> Result<Option<String>> {
-        for name in ["rocpd_info_node", "rocpd_info_process", "rocpd_string", "rocpd_kernel_dispatch", "rocpd_region"] {
+        for name in [
+            "rocpd_info_node",
+            "rocpd_info_process",
+            "rocpd_string",
+            "rocpd_kernel_dispatch",
+            "rocpd_region",
+        ] {
             let Some(table) = self.table(recording, name)? else { continue };
             let Some(column) = table.position("guid") else { continue };
             let columns = vec![Wanted { column, reading: Reading::Lenient }];
-            let first = table.scan(&ScanRequest { columns, ..ScanRequest::default() })?.next().transpose()?;
+            let first = table
+                .scan(&ScanRequest { columns, ..ScanRequest::default() })?
+                .next()
+                .transpose()?;
             if let Some(batch) = first.filter(|batch| batch.rows > 0) {
                 return Ok(Cells::new(&batch.columns[0])?.get(0).as_text().map(str::to_owned));
             }
@@ -125,7 +147,9 @@ impl Source for Database {
 
     fn table(&self, recording: usize, name: &str) -> Result<Option<Arc<dyn Table>>> {
         let suffix = self.recordings.get(recording).map_or("", |stored| &stored.suffix);
-        self.recorded.get(recording).map_or(Ok(None), |tables| self.open_table(tables, name, suffix))
+        self.recorded
+            .get(recording)
+            .map_or(Ok(None), |tables| self.open_table(tables, name, suffix))
     }
 
     fn table_names(&self, recording: usize) -> Vec<String> {
@@ -149,25 +173,47 @@ impl Source for Database {
     }
 
     fn warnings(&self) -> Vec<Warning> {
-        let message = || format!("{} has a hot journal: its writer did not finish, and only what it committed is read", self.location());
-        Vec::from_iter(self.file.has_hot_journal.then(|| Warning { code: "unfinished", message: message() }))
+        let message = || {
+            format!(
+                "{} has a hot journal: its writer did not finish, and only what it committed is read",
+                self.location()
+            )
+        };
+        Vec::from_iter(
+            self.file.has_hot_journal.then(|| Warning { code: "unfinished", message: message() }),
+        )
     }
 }
 
 fn stored_objects(file: &Arc<File>) -> Result<Vec<StoredObject>> {
     static MASTER: LazyLock<Arc<Definition>> = LazyLock::new(|| {
-        let columns = [("type", "TEXT"), ("name", "TEXT"), ("tbl_name", "TEXT"), ("rootpage", "INT"), ("sql", "TEXT")];
-        Arc::new(Definition::plain(columns.map(|(name, declared)| Column::new(name, declared)).into()))
+        let columns = [
+            ("type", "TEXT"),
+            ("name", "TEXT"),
+            ("tbl_name", "TEXT"),
+            ("rootpage", "INT"),
+            ("sql", "TEXT"),
+        ];
+        Arc::new(Definition::plain(
+            columns.map(|(name, declared)| Column::new(name, declared)).into(),
+        ))
     });
-    let master = PageTable { file: file.clone(), name: "sqlite_master".into(), root: 1, definition: MASTER.clone() };
-    let columns = [0, 1, 2, 3, 4, Wanted::ROWID].map(|column| Wanted { column, reading: Reading::Lenient });
+    let master = PageTable {
+        file: file.clone(),
+        name: "sqlite_master".into(),
+        root: 1,
+        definition: MASTER.clone(),
+    };
+    let columns =
+        [0, 1, 2, 3, 4, Wanted::ROWID].map(|column| Wanted { column, reading: Reading::Lenient });
     let mut objects = Vec::new();
     for batch in master.scan(&ScanRequest { columns: columns.into(), ..ScanRequest::default() })? {
         let batch = batch.map_err(|error| match error {
             Error::Misfit { .. } => file.damaged("its list of tables is invalid"),
             error => error,
         })?;
-        let cells: Vec<Cells> = batch.columns.iter().map(|column| Cells::new(column)).try_collect()?;
+        let cells: Vec<Cells> =
+            batch.columns.iter().map(|column| Cells::new(column)).try_collect()?;
         objects.extend((0..batch.rows).map(|row| {
             let text = |column: usize| cells[column].get(row).as_text().map(str::to_owned);
             let integer = |column: usize| cells[column].get(row).as_integer().unwrap_or(0);

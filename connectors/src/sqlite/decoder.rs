@@ -33,7 +33,13 @@ struct Column {
 }
 
 impl Decoder {
-    pub fn new(pages: Pages, table_name: &str, definition: &Arc<Definition>, wanted: &[Wanted], leaves: usize) -> Self {
+    pub fn new(
+        pages: Pages,
+        table_name: &str,
+        definition: &Arc<Definition>,
+        wanted: &[Wanted],
+        leaves: usize,
+    ) -> Self {
         let mut positions = Vec::new();
         let column = |wanted: &Wanted| {
             let declared = definition.columns.get(wanted.column);
@@ -41,7 +47,10 @@ impl Decoder {
             positions.extend(is_stored.then_some(wanted.column));
             Column {
                 stored: is_stored.then(|| (wanted.column, positions.len() - 1)),
-                builder: ColumnBuilder::new(declared.map_or(Class::Integer, |c| c.class()), wanted.reading),
+                builder: ColumnBuilder::new(
+                    declared.map_or(Class::Integer, |c| c.class()),
+                    wanted.reading,
+                ),
             }
         };
         let columns = wanted.iter().map(column).collect();
@@ -87,7 +96,9 @@ impl Decoder {
                 let value = match records.field(row).kind {
                     Kind::Null => Value::Null,
                     // SQLite stores the whole numbers of a REAL column as integers, to save space.
-                    Kind::Integer if class == Class::Real => Value::Real(records.number(row) as f64),
+                    Kind::Integer if class == Class::Real => {
+                        Value::Real(records.number(row) as f64)
+                    }
                     Kind::Integer => Value::Integer(records.number(row)),
                     Kind::Real => real(records.number(row)),
                     Kind::Text => {
@@ -133,7 +144,12 @@ impl<'a> Records<'a> {
     fn number(&self, row: &Row) -> i64 {
         let field = self.field(row);
         let start = row.start + field.offset as usize;
-        field.number(self.bytes.get(start..start + 8).and_then(|word| word.try_into().ok()).unwrap_or_default())
+        field.number(
+            self.bytes
+                .get(start..start + 8)
+                .and_then(|word| word.try_into().ok())
+                .unwrap_or_default(),
+        )
     }
 
     #[inline(always)]
@@ -152,7 +168,9 @@ impl<'a> Records<'a> {
         };
         *text = match self.encoding {
             Encoding::Utf8 if text.as_bytes() == content => return,
-            Encoding::Utf8 => str::from_utf8(content).map_or_else(|_| String::from_utf8_lossy(content), Cow::from),
+            Encoding::Utf8 => {
+                str::from_utf8(content).map_or_else(|_| String::from_utf8_lossy(content), Cow::from)
+            }
             Encoding::Utf16Le => utf16(u16::from_le_bytes),
             Encoding::Utf16Be => utf16(u16::from_be_bytes),
         };

@@ -23,7 +23,8 @@ pub(super) struct Statement {
 
 impl Statement {
     pub fn shared(sql: &str) -> Arc<Self> {
-        static SHARED: LazyLock<Mutex<HashMap<Arc<str>, Arc<Statement>>>> = LazyLock::new(Mutex::default);
+        static SHARED: LazyLock<Mutex<HashMap<Arc<str>, Arc<Statement>>>> =
+            LazyLock::new(Mutex::default);
         let mut shared = SHARED.lock();
         if let Some(known) = shared.get(sql) {
             return known.clone();
@@ -73,7 +74,9 @@ impl Definition {
     }
 }
 
-fn in_scratch_database<T>(work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, String> {
+fn in_scratch_database<T>(
+    work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
+) -> Result<T, String> {
     let result = Connection::open_in_memory().and_then(|mut db| work(&mut db));
     result.map_err(|error| format!("a table's definition is invalid ({error})"))
 }
@@ -81,14 +84,19 @@ fn in_scratch_database<T>(work: impl FnOnce(&mut Connection) -> rusqlite::Result
 fn parse(db: &mut Connection, sql: &str) -> rusqlite::Result<Definition> {
     // The statement comes from the file, so it may create a table and do nothing else.
     db.authorizer(Some(|context: AuthContext| {
-        if is_part_of_creating(&context.action) { Authorization::Allow } else { Authorization::Deny }
+        if is_part_of_creating(&context.action) {
+            Authorization::Allow
+        } else {
+            Authorization::Deny
+        }
     }))?;
     // Lets it be SQLite's own `sqlite_sequence` or `sqlite_stat1`.
     db.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_WRITABLE_SCHEMA, true)?;
     db.execute(sql, [])?;
     db.authorizer(None::<fn(AuthContext) -> Authorization>)?;
 
-    let name: String = db.query_row("SELECT name FROM sqlite_master WHERE type = 'table'", [], |row| row.get(0))?;
+    let name: String =
+        db.query_row("SELECT name FROM sqlite_master WHERE type = 'table'", [], |row| row.get(0))?;
     let mut definition = Definition::plain(Vec::new());
     let mut keys = Vec::new();
     db.pragma(None, "table_xinfo", &name, |row| {
@@ -121,7 +129,15 @@ fn parse(db: &mut Connection, sql: &str) -> rusqlite::Result<Definition> {
 /// Creating a table also writes `sqlite_master`, and names the functions of its checks.
 fn is_part_of_creating(action: &AuthAction) -> bool {
     use AuthAction::{CreateIndex, CreateTable, Function, Insert, Read, Update};
-    matches!(action, CreateTable { .. } | CreateIndex { .. } | Function { .. } | Insert { .. } | Read { .. } | Update { .. })
+    matches!(
+        action,
+        CreateTable { .. }
+            | CreateIndex { .. }
+            | Function { .. }
+            | Insert { .. }
+            | Read { .. }
+            | Update { .. }
+    )
 }
 
 /// Adds the column to a table that has a row, as the file's writer did.
@@ -130,7 +146,9 @@ fn added_value(db: &Connection, column: &Column, default: &str) -> rusqlite::Res
     let declared = if column.declared_type.is_empty() { "" } else { &declared };
     db.execute_batch("CREATE TABLE t (first); INSERT INTO t VALUES (0)")?;
     // SQLite reports a default without the brackets that it had.
-    let add = |default: &str| db.execute(&format!("ALTER TABLE t ADD added {declared} DEFAULT {default}"), []);
+    let add = |default: &str| {
+        db.execute(&format!("ALTER TABLE t ADD added {declared} DEFAULT {default}"), [])
+    };
     add(default).or_else(|_| add(&format!("({default})")))?;
     db.query_row("SELECT added FROM t", [], |row| Ok(row.get_ref(0)?.into()))
 }

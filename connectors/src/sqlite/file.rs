@@ -87,12 +87,16 @@ impl File {
 
         let pages_present = u32::try_from(object.size() / page_size as u64).unwrap_or(u32::MAX);
         // Old versions of SQLite do not update the count, nor the number that vouches for it.
-        let declared = u32_at(&header, 28).filter(|&count| count > 0 && header[24..28] == header[92..96]);
-        let page_count = overlay.as_ref().map(|o| o.page_count).or(declared).unwrap_or(pages_present);
+        let declared =
+            u32_at(&header, 28).filter(|&count| count > 0 && header[24..28] == header[92..96]);
+        let page_count =
+            overlay.as_ref().map(|o| o.page_count).or(declared).unwrap_or(pages_present);
         let overlaid = overlay.as_ref().map_or(0, |overlay| overlay.offsets.len() as u64);
         if u64::from(page_count) > u64::from(pages_present) + overlaid {
             let (size, expected) = (object.size(), u64::from(page_count) * page_size as u64);
-            return Err(unreadable(&format!("the file is cut short: it has {size} of {expected} bytes")));
+            return Err(unreadable(&format!(
+                "the file is cut short: it has {size} of {expected} bytes"
+            )));
         }
         Ok(Self { object, overlay, has_hot_journal, page_size, usable_size, page_count, encoding })
     }
@@ -152,7 +156,8 @@ impl Pages {
     pub fn prefetch(&self, numbers: impl Iterator<Item = u32>) {
         let stored = numbers.filter(|&page| page > 0 && self.overlaid(page).is_none());
         let range = |page| self.offset(page)..self.offset(page) + self.file.page_size as u64;
-        let ranges: Vec<_> = stored.map(range).filter(|r| r.end <= self.file.object.size()).collect();
+        let ranges: Vec<_> =
+            stored.map(range).filter(|r| r.end <= self.file.object.size()).collect();
         self.main.prefetch(&ranges);
     }
 

@@ -36,7 +36,8 @@ pub(super) struct Field {
 }
 
 impl Field {
-    const ABSENT: Self = Self { offset: 0, length: 0, kind: Kind::Absent, shift: 0, mask: 0, constant: 0 };
+    const ABSENT: Self =
+        Self { offset: 0, length: 0, kind: Kind::Absent, shift: 0, mask: 0, constant: 0 };
 
     fn new(serial_type: u64, offset: u32) -> Option<Self> {
         let (kind, length) = match serial_type {

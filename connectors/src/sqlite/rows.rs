@@ -65,25 +65,36 @@ impl Rows {
         let mut pages_left = file.page_count;
         for record in std::mem::take(&mut self.overflowing) {
             self.piece_together(pages, &record, &mut pages_left)?.ok_or_else(|| {
-                file.damaged(format!("the row with rowid {} is invalid", self.rows[record.row].rowid))
+                file.damaged(format!(
+                    "the row with rowid {} is invalid",
+                    self.rows[record.row].rowid
+                ))
             })?;
         }
         Ok(())
     }
 
     /// Follows overflow pages only as far as the wanted fields reach.
-    fn piece_together(&mut self, pages: &Pages, record: &Overflowing, pages_left: &mut u32) -> Result<Option<()>> {
+    fn piece_together(
+        &mut self,
+        pages: &Pages,
+        record: &Overflowing,
+        pages_left: &mut u32,
+    ) -> Result<Option<()>> {
         let start = self.rows[record.row].start;
         let local_end = start + local_length(record.length, pages.file.usable_size);
         let Some(next) = u32_at(&self.bytes[..record.page_end], local_end) else { return Ok(None) };
-        let mut chain = Chain { pages, next, pages_left, bytes: self.bytes[start..local_end].to_vec() };
+        let mut chain =
+            Chain { pages, next, pages_left, bytes: self.bytes[start..local_end].to_vec() };
 
-        let header_length = varint_at(&chain.bytes, 0).map_or(usize::MAX, |(length, _)| length as usize);
+        let header_length =
+            varint_at(&chain.bytes, 0).map_or(usize::MAX, |(length, _)| length as usize);
         if header_length > record.length.min(MAX_HEADER_BYTES) || !chain.extend_to(header_length)? {
             return Ok(None);
         }
         let layout = self.layouts.of(&[&chain.bytes[..header_length], &[0; PADDING]].concat());
-        let Some(layout) = layout.filter(|layout| layout.record_length as usize == record.length) else {
+        let Some(layout) = layout.filter(|layout| layout.record_length as usize == record.length)
+        else {
             return Ok(None);
         };
         let (row, wanted_length) = (&mut self.rows[record.row], layout.wanted_length as usize);
@@ -127,11 +138,17 @@ impl Cells<'_> {
             if length > max_local {
                 (length <= MAX_RECORD_BYTES).then_some(())?;
                 let page_end = self.start + page.bytes.len();
-                overflowing.push(Overflowing { row: first + index, length: length as usize, page_end });
+                overflowing.push(Overflowing {
+                    row: first + index,
+                    length: length as usize,
+                    page_end,
+                });
                 continue;
             }
             let layout = layouts.of(&self.bytes[row.start..])?;
-            if u64::from(layout.record_length) != length || offset + length as usize > page.bytes.len() {
+            if u64::from(layout.record_length) != length
+                || offset + length as usize > page.bytes.len()
+            {
                 return None;
             }
             row.layout = layout.index;

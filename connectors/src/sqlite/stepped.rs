@@ -25,15 +25,20 @@ impl SteppedTable {
     fn read(&self, columns: &[Wanted]) -> Result<Batch> {
         let (location, name) = (self.file.location(), &self.name);
         let failed = |error| Error::unreadable(location, format!("cannot read `{name}`: {error}"));
-        let Some(path) = self.file.object.local_path().filter(|_| self.file.overlay.is_none()) else {
-            let cause = format!("`{name}` can be read only from a local file without a log or journal");
+        let Some(path) = self.file.object.local_path().filter(|_| self.file.overlay.is_none())
+        else {
+            let cause =
+                format!("`{name}` can be read only from a local file without a log or journal");
             return Err(Error::unreadable(location, cause));
         };
         let declared = |wanted: &Wanted| self.definition.columns.get(wanted.column);
-        let names = columns.iter().map(|wanted| declared(wanted).map_or("rowid".into(), |c| quote(&c.name)));
+        let names = columns
+            .iter()
+            .map(|wanted| declared(wanted).map_or("rowid".into(), |c| quote(&c.name)));
         let sql = format!("SELECT {} FROM {}", names.chain(["0".into()]).join(", "), quote(name));
         let class = |wanted| declared(wanted).map_or(Class::Integer, Column::class);
-        let mut builders = columns.iter().map(|w| ColumnBuilder::new(class(w), w.reading)).collect_vec();
+        let mut builders =
+            columns.iter().map(|w| ColumnBuilder::new(class(w), w.reading)).collect_vec();
 
         let db = open_untouched(path).map_err(failed)?;
         let mut statement = db.prepare(&sql).map_err(failed)?;
@@ -71,7 +76,10 @@ impl Table for SteppedTable {
 
 /// As immutable, so that SQLite takes no lock and makes no file.
 fn open_untouched(path: &Path) -> rusqlite::Result<Connection> {
-    let path = percent_encoding::percent_encode(path.as_os_str().as_encoded_bytes(), percent_encoding::NON_ALPHANUMERIC);
+    let path = percent_encoding::percent_encode(
+        path.as_os_str().as_encoded_bytes(),
+        percent_encoding::NON_ALPHANUMERIC,
+    );
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
     Connection::open_with_flags(format!("file:{path}?immutable=1"), flags)
 }

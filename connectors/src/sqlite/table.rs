@@ -53,7 +53,8 @@ impl Table for PageTable {
         if self.definition.rowid_alias.is_none_or(|alias| self.position("id") != Some(alias)) {
             return Ok(None);
         }
-        let columns = [&[Wanted { column: Wanted::ROWID, reading: Reading::Exact }], columns].concat();
+        let columns =
+            [&[Wanted { column: Wanted::ROWID, reading: Reading::Exact }], columns].concat();
         Ok(Some(Box::new(self.cursor(&columns, Part::WHOLE)?)))
     }
 }
@@ -68,7 +69,9 @@ struct Cursor {
 
 impl Cursor {
     fn next_batch(&mut self) -> Result<Batch> {
-        let is_full = |decoder: &Decoder| decoder.row_count >= BATCH_ROWS || decoder.byte_count >= BATCH_BYTES;
+        let is_full = |decoder: &Decoder| {
+            decoder.row_count >= BATCH_ROWS || decoder.byte_count >= BATCH_BYTES
+        };
         while self.next < self.leaves.len() && !is_full(&self.decoder) {
             self.announce_from(self.next);
             let end = self.leaves.len().min(self.next + self.decoder.group_size());

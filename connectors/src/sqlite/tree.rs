@@ -41,7 +41,8 @@ impl<'a> Page<'a> {
         let bytes = &bytes[..file.usable_size];
         let header = if number == 1 { HEADER_BYTES } else { 0 };
         let parse = || {
-            let is_leaf = [INTERIOR, LEAF].contains(&bytes[header]).then_some(bytes[header] == LEAF)?;
+            let is_leaf =
+                [INTERIOR, LEAF].contains(&bytes[header]).then_some(bytes[header] == LEAF)?;
             let pointers = &bytes[header + if is_leaf { 8 } else { 12 }..];
             let cells = pointers.as_chunks().0.get(..u16_at(bytes, header + 3)?)?;
             Some(Self { bytes, is_leaf, cells, header })

@@ -26,7 +26,10 @@ pub(super) fn read(object: Arc<dyn Object>) -> Result<Option<Overlay>> {
     let page_size = word(&header, 8) as usize;
     let mut checksum = Checksum { sums: (0, 0), is_big_endian: word(&header, 0) & 1 == 1 };
     checksum.add(&header[..24]);
-    if word(&header, 0) & !1 != MAGIC || !is_page_size(page_size) || !checksum.matches(&header[24..]) {
+    if word(&header, 0) & !1 != MAGIC
+        || !is_page_size(page_size)
+        || !checksum.matches(&header[24..])
+    {
         return Ok(None);
     }
 

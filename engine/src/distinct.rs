@@ -1,0 +1,119 @@
+//! Doing work once for each distinct name, without reading the names.
+//!
+//! A scan looks names up by id, so all rows with one id get the same 16-byte view into a shared
+//! buffer. The view therefore serves as the id, also after a filter, a join or a sort.
+
+use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
+use arrow::buffer::NullBuffer;
+use arrow::compute::{take, take_arrays};
+use arrow::datatypes::{DataType, Float64Type, Int64Type};
+use arrow::error::ArrowError;
+
+/// Groups of rows that are certainly equal. Two groups may still hold equal text.
+pub(crate) struct Groups {
+    /// The first row of each group, rising.
+    pub first_rows: UInt32Array,
+    /// Each row's group.
+    pub of_row: Vec<u32>,
+}
+
+/// Applies a row-wise function to one row of each group, and spreads its results to all rows.
+pub(crate) fn map<E: From<ArrowError>>(
+    columns: &[ArrayRef],
+    function: impl FnOnce(&[ArrayRef]) -> Result<ArrayRef, E>,
+) -> Result<ArrayRef, E> {
+    let Some(groups) = groups(columns) else { return function(columns) };
+    let results = function(&take_arrays(columns, &groups.first_rows, None)?)?;
+    Ok(take(&results, &UInt32Array::from(groups.of_row), None)?)
+}
+
+/// Gives `None` if rows repeat too little to gain from it, or a column's type is not a cell's.
+pub(crate) fn groups(columns: &[ArrayRef]) -> Option<Groups> {
+    let rows = columns.first()?.len();
+    let mut grouper = Grouper { first_rows: vec![0], of_row: vec![0; rows], limit: rows / 4 };
+    if grouper.limit < 2 {
+        return None;
+    }
+    for column in columns {
+        let nulls = column.nulls().filter(|nulls| nulls.null_count() > 0);
+        match column.data_type() {
+            DataType::Null => {}
+            DataType::Utf8View => grouper.split(column.as_string_view().views(), nulls, |v| v)?,
+            DataType::BinaryView => grouper.split(column.as_binary_view().views(), nulls, |v| v)?,
+            DataType::Int64 => {
+                let values = column.as_primitive::<Int64Type>().values();
+                grouper.split(values, nulls, |value| value.cast_unsigned().into())?;
+            }
+            DataType::Float64 => {
+                let values = column.as_primitive::<Float64Type>().values();
+                grouper.split(values, nulls, |value| value.to_bits().into())?;
+            }
+            _ => return None,
+        }
+    }
+    Some(Groups { first_rows: grouper.first_rows.into(), of_row: grouper.of_row })
+}
+
+struct Grouper {
+    first_rows: Vec<u32>,
+    of_row: Vec<u32>,
+    limit: usize,
+}
+
+impl Grouper {
+    /// Splits the groups so far by one more column.
+    fn split<T: Copy>(
+        &mut self,
+        values: &[T],
+        nulls: Option<&NullBuffer>,
+        bits: impl Fn(T) -> u128,
+    ) -> Option<()> {
+        /// No number has these bits, and no view either, as its length would be 4 GB.
+        const NULL: u128 = u128::MAX;
+        let first = bits(values[0]);
+        match nulls {
+            None if values.iter().all(|&value| bits(value) == first) => Some(()),
+            None => self.split_by(values.iter().map(|&value| bits(value))),
+            Some(nulls) => self.split_by(
+                values
+                    .iter()
+                    .zip(nulls)
+                    .map(|(&value, valid)| if valid { bits(value) } else { NULL }),
+            ),
+        }
+    }
+
+    fn split_by(&mut self, keys: impl Iterator<Item = u128>) -> Option<()> {
+        const EMPTY: u32 = u32::MAX;
+        let mask = (self.limit * 2).next_power_of_two() - 1;
+        let mut slots = vec![EMPTY; mask + 1];
+        let mut seen: Vec<(u128, u32)> = Vec::new();
+        self.first_rows.clear();
+        for (row, (key, group)) in keys.zip(&mut self.of_row).enumerate() {
+            let mut slot = hash(key, *group) & mask;
+            *group = loop {
+                let candidate = slots[slot];
+                match seen.get(candidate as usize) {
+                    Some(&known) if known == (key, *group) => break candidate,
+                    Some(_) => slot = (slot + 1) & mask,
+                    None if seen.len() == self.limit => return None,
+                    None => {
+                        slots[slot] = seen.len() as u32;
+                        seen.push((key, *group));
+                        self.first_rows.push(row as u32);
+                        break slots[slot];
+                    }
+                }
+            };
+        }
+        Some(())
+    }
+}
+
+#[inline]
+fn hash(key: u128, group: u32) -> usize {
+    let low = key as u64 ^ 0x9E37_79B9_7F4A_7C15;
+    let high = (key >> 64) as u64 ^ 0xD6E8_FEB8_6659_FD93 ^ (u64::from(group) << 16);
+    let product = u128::from(low) * u128::from(high);
+    ((product >> 64) as u64 ^ (product >> 24) as u64) as usize
+}

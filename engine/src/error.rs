@@ -1,0 +1,80 @@
+use std::sync::Arc;
+
+use arrow::error::ArrowError;
+use datafusion::error::DataFusionError;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Each message is whole, and meant for the user.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Reading an input or writing an output failed.
+    #[error(transparent)]
+    File(Arc<rocpd_connectors::Error>),
+    /// An option's value is malformed.
+    #[error("{0}")]
+    Usage(String),
+    /// The SQL is wrong, or raised an error.
+    #[error("{0}")]
+    Sql(String),
+    /// DataFusion cannot give SQLite's answer to this query.
+    #[error("{0}")]
+    Unsupported(String),
+    #[error("interrupted")]
+    Cancelled,
+    /// DataFusion failed to plan or run a query.
+    #[error("{0}")]
+    DataFusion(Arc<DataFusionError>),
+    /// The data does not allow what was asked.
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl Error {
+    /// Whether the fault lies in the command line: a bad value, or an input that is not there.
+    pub fn is_usage(&self) -> bool {
+        use rocpd_connectors::Error::Missing;
+        matches!(self, Self::Usage(_))
+            || matches!(self, Self::File(error) if matches!(**error, Missing { .. }))
+    }
+
+    /// Whether a cell did not fit its column's type.
+    pub fn is_misfit(&self) -> bool {
+        use rocpd_connectors::Error::Misfit;
+        matches!(self, Self::File(error) if matches!(**error, Misfit { .. }))
+    }
+}
+
+impl From<rocpd_connectors::Error> for Error {
+    fn from(error: rocpd_connectors::Error) -> Self {
+        match error {
+            rocpd_connectors::Error::Cancelled => Self::Cancelled,
+            error => Self::File(Arc::new(error)),
+        }
+    }
+}
+
+impl From<ArrowError> for Error {
+    fn from(error: ArrowError) -> Self {
+        DataFusionError::from(error).into()
+    }
+}
+
+/// Recovers an error of ours that travelled through a plan.
+impl From<DataFusionError> for Error {
+    fn from(error: DataFusionError) -> Self {
+        if let DataFusionError::External(external) = error.find_root()
+            && let Some(ours) = external.downcast_ref::<Self>()
+        {
+            return ours.clone();
+        }
+        Self::DataFusion(Arc::new(error))
+    }
+}
+
+impl From<Error> for DataFusionError {
+    fn from(error: Error) -> Self {
+        Self::External(Box::new(error))
+    }
+}

@@ -1,0 +1,84 @@
+//! Finding the rows of a loaded table by an integer key.
+
+use arrow::array::{Array, Int64Array};
+use foldhash::HashMap;
+
+/// Stands for "no row".
+pub(super) const NONE: u32 = u32::MAX;
+
+/// A table of slots is used while at least one in this many is filled.
+const MAX_SLOTS_PER_KEY: u64 = 16;
+
+pub(super) struct Index {
+    first_rows: FirstRows,
+    /// For each row, the next one with its key. Empty if no key repeats.
+    next_rows: Vec<u32>,
+}
+
+/// Ids are mostly small and consecutive, but can be sparse or huge.
+enum FirstRows {
+    Dense { lowest: i64, slots: Vec<u32> },
+    Sparse(HashMap<i64, u32>),
+}
+
+impl Index {
+    pub fn new(keys: &Int64Array) -> Self {
+        let lowest = arrow::compute::min(keys).unwrap_or(0);
+        let span = arrow::compute::max(keys).unwrap_or(0).abs_diff(lowest);
+        let mut first_rows = if span < MAX_SLOTS_PER_KEY * keys.len() as u64 + 1024 {
+            FirstRows::Dense { lowest, slots: vec![NONE; span as usize + 1] }
+        } else {
+            FirstRows::Sparse(HashMap::default())
+        };
+        let mut next_rows = Vec::new();
+        for row in (0..keys.len()).rev().filter(|&row| keys.is_valid(row)) {
+            let first = match &mut first_rows {
+                FirstRows::Dense { slots, .. } => {
+                    &mut slots[keys.value(row).abs_diff(lowest) as usize]
+                }
+                FirstRows::Sparse(rows) => rows.entry(keys.value(row)).or_insert(NONE),
+            };
+            let next = std::mem::replace(first, row as u32);
+            if next != NONE {
+                next_rows.resize(keys.len(), NONE);
+                next_rows[row] = next;
+            }
+        }
+        Self { first_rows, next_rows }
+    }
+
+    pub fn has_repeats(&self) -> bool {
+        !self.next_rows.is_empty()
+    }
+
+    /// Whether every key has a row. It is the quick way through a look-up that gives no column.
+    pub fn has_all(&self, keys: &Int64Array) -> bool {
+        let values = keys.values();
+        let Some(&first) = values.first() else { return true };
+        let is_constant = values.iter().fold(0, |differing, key| differing | (key ^ first)) == 0;
+        let distinct = if is_constant { &values[..1] } else { values };
+        keys.null_count() == 0 && distinct.iter().all(|&key| self.first_row(key) != NONE)
+    }
+
+    /// The first row of each key, or [`NONE`].
+    pub fn first_rows(&self, keys: &Int64Array) -> Vec<u32> {
+        let mut rows: Vec<u32> = keys.values().iter().map(|&key| self.first_row(key)).collect();
+        if let Some(nulls) = keys.nulls() {
+            rows.iter_mut().zip(nulls).filter(|(_, valid)| !valid).for_each(|(row, _)| *row = NONE);
+        }
+        rows
+    }
+
+    pub fn next_row(&self, row: u32) -> u32 {
+        self.next_rows.get(row as usize).copied().unwrap_or(NONE)
+    }
+
+    #[inline]
+    fn first_row(&self, key: i64) -> u32 {
+        let row = match &self.first_rows {
+            FirstRows::Dense { lowest, slots } => slots.get(key.wrapping_sub(*lowest) as usize),
+            FirstRows::Sparse(rows) => rows.get(&key),
+        };
+        row.copied().unwrap_or(NONE)
+    }
+}

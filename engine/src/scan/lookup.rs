@@ -1,0 +1,131 @@
+//! One join of a view, within one recording.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, Int64Array, UInt32Array};
+use arrow::compute::{concat, take, take_arrays};
+use itertools::Itertools;
+use rocpd_connectors::cell::{Cells, MixedBuilder, Reading, Value};
+use rocpd_connectors::source::{Batch, Finder, Part};
+
+use super::base::{Projection, keys_of, nulls};
+use super::index::{Index, NONE};
+use super::{Join, StoredColumn};
+use crate::Result;
+use crate::catalog::Recording;
+
+/// A table that is held in memory, with only the columns that the scan wants.
+pub(super) struct Loaded {
+    index: Index,
+    columns: Vec<ArrayRef>,
+}
+
+impl Loaded {
+    pub fn new(
+        recording: &Recording,
+        table: &str,
+        join: &Join,
+        columns: &[StoredColumn],
+        reading: Reading,
+    ) -> Result<Self> {
+        let columns = [columns, &[StoredColumn::integer(0, &join.key)]].concat();
+        let batches: Vec<Batch> = match recording.table(table)? {
+            Some(found) => Projection::new(recording, table, found, &columns, reading)
+                .scan(Part::WHOLE, recording.window)?
+                .try_collect()?,
+            None => Vec::new(),
+        };
+        let whole = |(position, column): (usize, &StoredColumn)| {
+            let pieces = batches.iter().map(|batch| batch.columns[position].as_ref()).collect_vec();
+            if pieces.is_empty() { Ok(nulls(column.class, reading, 0)) } else { concat(&pieces) }
+        };
+        let mut columns: Vec<ArrayRef> = columns.iter().enumerate().map(whole).try_collect()?;
+        let keys = keys_of(&columns.remove(columns.len() - 1))?;
+        Ok(Self { index: Index::new(&keys), columns })
+    }
+}
+
+pub(super) enum Lookup {
+    Loaded(Arc<Loaded>),
+    /// For `rocpd_event`, which is too large to load.
+    Cursor(Box<dyn Finder>, Projection),
+}
+
+impl Lookup {
+    /// Appends the found columns to `batch`, dropping or repeating its rows as the join demands.
+    pub fn join(&mut self, mut batch: Batch, key: usize, is_optional: bool) -> Result<Batch> {
+        let keys = keys_of(&batch.columns[key])?;
+        match self {
+            Self::Loaded(loaded) => join(batch, &keys, loaded, is_optional),
+            Self::Cursor(finder, projection) => {
+                let ids = keys.values();
+                let is_rising = keys.null_count() == 0 && ids.is_sorted_by(|a, b| a < b);
+                let (found, columns) = if is_rising {
+                    finder.find(ids)?
+                } else {
+                    finder.find(&keys.iter().flatten().sorted_unstable().dedup().collect_vec())?
+                };
+                let columns = projection.arrange(&Batch { rows: found.len(), columns })?;
+                let skipped = found.values().partition_point(|id| Some(id) < ids.first());
+                if is_rising && found.values()[skipped..].starts_with(ids) {
+                    batch.columns.extend(columns.iter().map(|c| c.slice(skipped, ids.len())));
+                    return Ok(batch);
+                }
+                join(batch, &keys, &Loaded { index: Index::new(&found), columns }, is_optional)
+            }
+        }
+    }
+}
+
+fn join(mut batch: Batch, keys: &Int64Array, table: &Loaded, is_optional: bool) -> Result<Batch> {
+    let index = &table.index;
+    if table.columns.is_empty() && !index.has_repeats() && index.has_all(keys) {
+        return Ok(batch);
+    }
+    let mut matches = index.first_rows(keys);
+    let is_complete = matches.iter().fold(true, |so_far, &row| so_far & (row != NONE));
+    if index.has_repeats() || !(is_complete || is_optional) {
+        let rows;
+        (rows, matches) = pair_up(&matches, index, is_optional);
+        batch.rows = rows.len();
+        batch.columns = take_arrays(&batch.columns, &UInt32Array::from(rows), None)?;
+    }
+    let matches: UInt32Array = if is_complete || !is_optional {
+        matches.into()
+    } else {
+        matches.into_iter().map(|row| (row != NONE).then_some(row)).collect()
+    };
+    for column in &table.columns {
+        batch.columns.push(take_or_null(column, &matches)?);
+    }
+    Ok(batch)
+}
+
+/// Lists each row once for each of its matches, beside those matches.
+fn pair_up(first_matches: &[u32], index: &Index, is_optional: bool) -> (Vec<u32>, Vec<u32>) {
+    let mut pairs = (Vec::new(), Vec::new());
+    for (row, &first) in (0..).zip(first_matches) {
+        if first == NONE && is_optional {
+            pairs.extend([(row, NONE)]);
+        }
+        let mut found = first;
+        while found != NONE {
+            pairs.extend([(row, found)]);
+            found = index.next_row(found);
+        }
+    }
+    pairs
+}
+
+/// Arrow's `take` ignores NULL indices into a union.
+fn take_or_null(column: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
+    let cells = Cells::new(column)?;
+    if rows.null_count() == 0 || !matches!(cells, Cells::Mixed(..)) {
+        return Ok(take(column, rows, None)?);
+    }
+    let mut taken = MixedBuilder::default();
+    for row in rows {
+        taken.push(row.map_or(Value::Null, |row| cells.get(row as usize)));
+    }
+    Ok(taken.finish())
+}

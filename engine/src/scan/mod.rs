@@ -1,0 +1,21 @@
+//! Reading a table or a view, one recording at a time.
+//!
+//! A view's joins never leave a recording, so they run here as look-ups, and only when a wanted
+//! column or the view's row count depends on them.
+
+mod base;
+mod exec;
+mod index;
+mod lookup;
+mod output;
+mod provider;
+mod read;
+mod shape;
+mod tasks;
+
+pub(crate) use base::read_stored;
+pub(crate) use exec::ScanExec;
+pub(crate) use provider::ScanTable;
+pub(crate) use read::Scan;
+pub(crate) use shape::{Expr, Join, POSITION, ScanColumn, Shape, Step, StoredColumn};
+pub(crate) use tasks::Task;

@@ -1,0 +1,155 @@
+//! A set of open inputs, and the threads that run plans over them.
+
+use std::sync::{Arc, OnceLock};
+
+use arrow::array::RecordBatch;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::{ExecutionPlan, execute_stream};
+use futures::TryStreamExt;
+use rocpd_connectors::store::Store;
+use tokio::runtime::{Handle, Runtime};
+
+use crate::catalog::{Catalog, Problem};
+use crate::resources::Resources;
+use crate::{Error, Monitor, Options, Result, planner};
+
+/// Planning recurses once for each level of a query's nesting.
+const STACK_BYTES: usize = 16 << 20;
+
+/// Profiles that are open for queries, as one database. Its methods block.
+pub struct Session {
+    pub(crate) catalog: Catalog,
+    pub(crate) options: Options,
+    pub(crate) store: Store,
+    pub(crate) resources: Resources,
+    state: OnceLock<Result<SessionState>>,
+    runtime: OnceLock<Result<Runtime>>,
+}
+
+impl Session {
+    /// Opens files, globs, folders, packages and lists of them.
+    ///
+    /// # Errors
+    /// Fails if an input cannot be read, or if the time window does not fit the data.
+    pub fn open(inputs: &[impl AsRef<str>], options: &Options) -> Result<Self> {
+        let words: Vec<String> = inputs.iter().map(|word| word.as_ref().to_owned()).collect();
+        let store = Store::new(options.s3_access);
+        let resources = Resources::new(options.threads, options.memory_limit);
+        Ok(Self {
+            catalog: Catalog::open(&words, &store, options, resources.threads)?,
+            options: options.clone(),
+            store,
+            resources,
+            state: OnceLock::new(),
+            runtime: OnceLock::new(),
+        })
+    }
+
+    /// What opening the inputs showed to be wrong with them. The `problems` view has these too.
+    pub fn problems(&self) -> &[Problem] {
+        self.catalog.problems()
+    }
+
+    /// The paths or URLs of the inputs that are read.
+    pub fn inputs(&self) -> Vec<String> {
+        self.catalog.sources().iter().map(|source| source.location().to_owned()).collect()
+    }
+
+    /// Bytes read from the inputs so far, by this process.
+    pub fn bytes_read(&self) -> u64 {
+        self.store.bytes_read()
+    }
+
+    pub fn monitor(&self) -> &Monitor {
+        &self.options.monitor
+    }
+
+    /// DataFusion's configuration, rules and memory pool.
+    pub(crate) fn state(&self) -> Result<&SessionState> {
+        let state = self.state.get_or_init(|| planner::session_state(&self.resources));
+        state.as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn physical_plan(&self, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
+        let state = self.state()?;
+        self.block_on(async { Ok(planner::finish(state.create_physical_plan(plan).await?)?) })
+    }
+
+    /// Runs a plan, and hands its rows to `sink` in order.
+    pub(crate) fn execute(
+        &self,
+        plan: Arc<dyn ExecutionPlan>,
+        mut sink: impl FnMut(RecordBatch) -> Result<()> + Send,
+    ) -> Result<()> {
+        let context = self.state()?.task_ctx();
+        self.block_on(async {
+            let mut batches = execute_stream(plan, context)?;
+            while let Some(batch) = batches.try_next().await? {
+                sink(batch)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Runs a plan whose result is small.
+    pub(crate) fn collect(&self, plan: &LogicalPlan) -> Result<Vec<RecordBatch>> {
+        let mut batches = Vec::new();
+        self.execute(self.physical_plan(plan)?, |batch| {
+            batches.push(batch);
+            Ok(())
+        })?;
+        Ok(batches)
+    }
+
+    /// Waits for `work`, or for the monitor to cancel it.
+    pub(crate) fn block_on<T: Send>(
+        &self,
+        work: impl Future<Output = Result<T>> + Send,
+    ) -> Result<T> {
+        let runtime = self.runtime()?;
+        let wait = || {
+            runtime.block_on(async {
+                tokio::select! {
+                    biased;
+                    () = self.monitor().cancelled() => Err(Error::Cancelled),
+                    result = work => result,
+                }
+            })
+        };
+        if Handle::try_current().is_err() {
+            return wait();
+        }
+        // Tokio refuses to block a thread that already runs async code, as our caller's does.
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+            let joined = thread.spawn_scoped(scope, wait).map_err(no_threads)?.join();
+            joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn runtime(&self) -> Result<&Runtime> {
+        let runtime = self.runtime.get_or_init(|| {
+            tokio::runtime::Builder::new_multi_thread()
+                .worker_threads(self.resources.threads)
+                .thread_stack_size(STACK_BYTES)
+                .enable_all()
+                .build()
+                .map_err(no_threads)
+        });
+        runtime.as_ref().map_err(Clone::clone)
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        // A plain drop would panic inside the caller's own runtime.
+        if let Some(Ok(runtime)) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+fn no_threads(error: std::io::Error) -> Error {
+    Error::Failed(format!("cannot start threads: {error}"))
+}
