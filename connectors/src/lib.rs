@@ -1,6 +1,7 @@
 //! Profiles in and exports out, on local disks and object stores. This crate knows no SQL.
 
 pub mod cell;
+pub mod collected;
 mod error;
 pub mod export;
 pub mod inputs;

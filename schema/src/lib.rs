@@ -4,8 +4,11 @@
 //! reference always means "that id, under the same `guid`".
 
 pub mod blob;
+pub mod collected;
 pub mod environment;
+pub mod kernel_name;
 pub mod launcher;
+pub mod metadata;
 pub mod placeholders;
 pub mod tables;
 mod version;

@@ -48,6 +48,13 @@ impl LocalFile {
         Ok(Arc::new(Self { location, path, stamp, bytes_read: counter.clone() }))
     }
 
+    fn open_reader(&self, may_grow: bool) -> Result<Box<dyn Reader>> {
+        let file = File::open(&self.path).map_err(|error| Error::io(&self.location, error))?;
+        let reader = LocalReader { object: self.clone(), file, may_grow };
+        reader.check_unchanged()?;
+        Ok(Box::new(reader))
+    }
+
     fn changed(&self) -> Error {
         Error::unreadable(&self.location, "the file changed while it was being read")
     }
@@ -82,16 +89,18 @@ impl Object for LocalFile {
     }
 
     fn reader(&self) -> Result<Box<dyn Reader>> {
-        let file = File::open(&self.path).map_err(|error| Error::io(&self.location, error))?;
-        let reader = LocalReader { object: self.clone(), file };
-        reader.check_unchanged()?;
-        Ok(Box::new(reader))
+        self.open_reader(false)
+    }
+
+    fn prefix_reader(&self) -> Result<Box<dyn Reader>> {
+        self.open_reader(true)
     }
 }
 
 struct LocalReader {
     object: LocalFile,
     file: File,
+    may_grow: bool,
 }
 
 impl Reader for LocalReader {
@@ -107,6 +116,8 @@ impl Reader for LocalReader {
 
     fn check_unchanged(&self) -> Result<()> {
         let metadata = self.file.metadata().map_err(|e| Error::io(&self.object.location, e))?;
-        if Stamp::of(&metadata) == self.object.stamp { Ok(()) } else { Err(self.object.changed()) }
+        let (now, then) = (Stamp::of(&metadata), self.object.stamp);
+        let has_grown = self.may_grow && now.inode == then.inode && now.size >= then.size;
+        if now == then || has_grown { Ok(()) } else { Err(self.object.changed()) }
     }
 }

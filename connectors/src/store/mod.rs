@@ -136,6 +136,11 @@ pub trait Object: Send + Sync + Debug {
 
     /// Fails if the object has changed since it was opened.
     fn reader(&self) -> Result<Box<dyn Reader>>;
+
+    /// Like [`Object::reader`], for a file that may have been appended to since.
+    fn prefix_reader(&self) -> Result<Box<dyn Reader>> {
+        self.reader()
+    }
 }
 
 /// Blocking, ranged reads of an [`Object`].

@@ -1,6 +1,6 @@
 //! The layouts that `rocprofv3` registers for PC samples, for those who write profiles.
 //!
-//! Both extend [`PC_SAMPLE_TABLE`](super::PC_SAMPLE_TABLE). They are little-endian and unsigned,
+//! They extend [`PC_SAMPLE_TABLE`](super::PC_SAMPLE_TABLE). They are little-endian and unsigned,
 //! with alignment 1 and version 1. Their fields follow each other without padding.
 
 /// A layout without gaps.
@@ -63,6 +63,26 @@ pub const STOCHASTIC: PackedLayout = PackedLayout {
     description: "Where the sampled wave ran, and the state of the arbiter",
     runs: &[(HARDWARE_ID, 1), (WAVE_POSITION, 4), (ARBITER_STATE, 1)],
 };
+
+/// What our collector writes for a GPU that also reports outstanding memory operations. 54 bytes.
+pub const STOCHASTIC_WITH_COUNTERS: PackedLayout = PackedLayout {
+    name: "pc_sample_extdata_stochastic_counters",
+    description: "Where the sampled wave ran, the state of the arbiter, and the memory counters",
+    runs: &[(HARDWARE_ID, 1), (WAVE_POSITION, 4), (ARBITER_STATE, 1), (NEWER_STATE, 1)],
+};
+
+const NEWER_STATE: &[&str] = &[
+    "arb_state_issue_lds_direct",
+    "arb_state_issue_brmsg",
+    "arb_state_stall_lds_direct",
+    "arb_state_stall_brmsg",
+    "memory_counter_load",
+    "memory_counter_store",
+    "memory_counter_bvh",
+    "memory_counter_sample",
+    "memory_counter_ds",
+    "memory_counter_km",
+];
 
 const HARDWARE_ID: &[&str] = &[
     "hw_id_chiplet",

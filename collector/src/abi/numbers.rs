@@ -1,0 +1,81 @@
+//! The SDK's enumerators.
+
+macro_rules! enumerators {
+    ($($type:ty { $($name:ident = $value:literal,)* })*) => {
+        $($(
+            #[allow(non_upper_case_globals, reason = "the SDK's spelling")]
+            pub(crate) const $name: $type = $value;
+        )*)*
+        pub(super) const ALL: &[(&str, i64)] = &[$($((stringify!($name), $name as i64),)*)*];
+    };
+}
+
+enumerators! {
+    u32 {
+        STATUS_SUCCESS = 0,
+        STATUS_ERROR_BUFFER_BUSY = 14,
+
+        AGENT_INFO_VERSION_0 = 1,
+        AGENT_TYPE_CPU = 1,
+        AGENT_TYPE_GPU = 2,
+        COUNTER_INFO_VERSION_0 = 1,
+        CODE_OBJECT_STORAGE_TYPE_FILE = 1,
+        CODE_OBJECT_STORAGE_TYPE_MEMORY = 2,
+
+        BUFFER_POLICY_LOSSLESS = 2,
+        BUFFER_CATEGORY_TRACING = 1,
+        BUFFER_CATEGORY_PC_SAMPLING = 2,
+
+        BUFFER_TRACING_HSA_CORE_API = 1,
+        BUFFER_TRACING_HSA_AMD_EXT_API = 2,
+        BUFFER_TRACING_HSA_IMAGE_EXT_API = 3,
+        BUFFER_TRACING_HSA_FINALIZE_EXT_API = 4,
+        BUFFER_TRACING_MEMORY_COPY = 10,
+        BUFFER_TRACING_KERNEL_DISPATCH = 11,
+        BUFFER_TRACING_SCRATCH_MEMORY = 12,
+        BUFFER_TRACING_RCCL_API = 14,
+        BUFFER_TRACING_MEMORY_ALLOCATION = 16,
+        BUFFER_TRACING_HIP_RUNTIME_API_EXT = 21,
+        BUFFER_TRACING_HIP_COMPILER_API_EXT = 22,
+
+        CALLBACK_TRACING_MARKER_CONTROL_API = 8,
+        CALLBACK_TRACING_CODE_OBJECT = 10,
+        CALLBACK_TRACING_HIP_STREAM = 20,
+        CALLBACK_TRACING_MARKER_CORE_RANGE_API = 21,
+        CALLBACK_PHASE_ENTER = 1,
+        CALLBACK_PHASE_LOAD = 1,
+        CALLBACK_PHASE_EXIT = 2,
+
+        EXTERNAL_CORRELATION_REQUEST_HIP_RUNTIME_API = 5,
+        EXTERNAL_CORRELATION_REQUEST_MEMORY_COPY = 10,
+        EXTERNAL_CORRELATION_REQUEST_KERNEL_DISPATCH = 11,
+        EXTERNAL_CORRELATION_REQUEST_MEMORY_ALLOCATION = 15,
+
+        PC_SAMPLING_RECORD_INVALID_SAMPLE = 1,
+        PC_SAMPLING_RECORD_HOST_TRAP_V0_SAMPLE = 2,
+        PC_SAMPLING_RECORD_STOCHASTIC_V0_SAMPLE = 3,
+    }
+    i32 {
+        CODE_OBJECT_LOAD = 1,
+        CODE_OBJECT_DEVICE_KERNEL_SYMBOL_REGISTER = 2,
+        HIP_STREAM_SET = 3,
+
+        MARKER_CORE_RANGE_API_ID_roctxMarkA = 0,
+        MARKER_CORE_RANGE_API_ID_roctxThreadRangeA = 1,
+        MARKER_CORE_RANGE_API_ID_roctxProcessRangeA = 2,
+        MARKER_CONTROL_API_ID_roctxProfilerPause = 0,
+        MARKER_CONTROL_API_ID_roctxProfilerResume = 1,
+
+        MEMORY_COPY_HOST_TO_HOST = 1,
+        MEMORY_COPY_HOST_TO_DEVICE = 2,
+        MEMORY_COPY_DEVICE_TO_HOST = 3,
+        MEMORY_COPY_DEVICE_TO_DEVICE = 4,
+        MEMORY_ALLOCATION_ALLOCATE = 1,
+        MEMORY_ALLOCATION_VMEM_ALLOCATE = 2,
+        MEMORY_ALLOCATION_FREE = 3,
+        MEMORY_ALLOCATION_VMEM_FREE = 4,
+        SCRATCH_MEMORY_ALLOC = 1,
+        SCRATCH_MEMORY_FREE = 2,
+        SCRATCH_MEMORY_ASYNC_RECLAIM = 3,
+    }
+}

@@ -1,0 +1,87 @@
+//! The process that is recorded, and its host.
+
+use std::collections::BTreeMap;
+use std::ffi::c_char;
+
+use rocpd_schema::blob::fnv1a64;
+use rocpd_schema::environment::is_shareable;
+use rocpd_schema::{Version, placeholders};
+
+use crate::rows::{Metadata, Node, Process, Rows};
+
+pub(crate) struct Identity {
+    pub(crate) guid: String,
+    pub(crate) pid: u32,
+    pub(crate) parent_pid: u32,
+    machine_id: String,
+    command: String,
+    environment: String,
+    start: u64,
+}
+
+impl Identity {
+    pub(crate) fn new(process: &placeholders::Process, start: u64) -> Self {
+        // Containers often have no machine id.
+        let machine_id = std::fs::read_to_string("/etc/machine-id").unwrap_or_default();
+        let machine_id = Some(machine_id.trim()).filter(|id| !id.is_empty());
+        let kept: BTreeMap<_, _> =
+            process.environment.iter().filter(|(name, _)| is_shareable(name)).collect();
+        Self {
+            guid: uuid::Uuid::now_v7().to_string(),
+            pid: process.pid,
+            parent_pid: process.parent_pid,
+            machine_id: machine_id.unwrap_or(&process.hostname).to_owned(),
+            command: process.arguments.join(" "),
+            environment: serde_json::json!(kept).to_string(),
+            start,
+        }
+    }
+
+    pub(crate) fn node_id(&self) -> u32 {
+        (self.node_hash() % i64::from(u32::MAX)) as u32
+    }
+
+    fn node_hash(&self) -> i64 {
+        (fnv1a64(self.machine_id.as_bytes()) >> 1).cast_signed()
+    }
+
+    /// Adds the rows that every recording starts with.
+    pub(crate) fn describe(&self, version: Version, rows: &mut Rows) {
+        for (id, (tag, value)) in (1..).zip(rocpd_schema::metadata::rows(version, &self.guid)) {
+            let value = rows.text(&value);
+            rows.add(Metadata { id, tag, value });
+        }
+
+        // SAFETY: zeros are a valid `utsname`, which `uname` then fills.
+        let system = unsafe {
+            let mut system = std::mem::zeroed();
+            libc::uname(&mut system);
+            system
+        };
+        let machine_id = rows.text(&self.machine_id);
+        let mut text = |field: &[c_char]| {
+            let bytes =
+                field.iter().map(|byte| byte.to_ne_bytes()[0]).take_while(|&byte| byte != 0);
+            rows.text(&String::from_utf8_lossy(&bytes.collect::<Vec<_>>()))
+        };
+        let node = Node {
+            id: self.node_id(),
+            hash: self.node_hash(),
+            machine_id,
+            system_name: text(&system.sysname),
+            hostname: text(&system.nodename),
+            release: text(&system.release),
+            version: text(&system.version),
+            hardware_name: text(&system.machine),
+            domain_name: text(&system.domainname),
+        };
+        rows.add(node);
+        self.describe_process(None, rows);
+    }
+
+    pub(crate) fn describe_process(&self, end: Option<u64>, rows: &mut Rows) {
+        let (command, environment) = (rows.text(&self.command), rows.text(&self.environment));
+        let (id, ppid, start) = (self.pid, self.parent_pid, self.start);
+        rows.add(Process { id, ppid, init: start, fini: end, start, end, command, environment });
+    }
+}

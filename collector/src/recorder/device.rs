@@ -1,0 +1,95 @@
+//! Copies, allocations and scratch memory.
+
+use std::mem::offset_of;
+
+use rocpd_schema::collected::Loss;
+
+use super::{Recorder, Stack, next};
+use crate::abi::numbers::*;
+use crate::abi::{AllocationRecord, CopyRecord, ScratchRecord};
+use crate::columns::Json;
+use crate::rows;
+
+impl Recorder {
+    pub(crate) fn copy(&mut self, record: &CopyRecord) -> Result<(), Loss> {
+        let name = match record.operation {
+            MEMORY_COPY_HOST_TO_HOST => "MEMORY_COPY_HOST_TO_HOST",
+            MEMORY_COPY_HOST_TO_DEVICE => "MEMORY_COPY_HOST_TO_DEVICE",
+            MEMORY_COPY_DEVICE_TO_HOST => "MEMORY_COPY_DEVICE_TO_HOST",
+            MEMORY_COPY_DEVICE_TO_DEVICE => "MEMORY_COPY_DEVICE_TO_DEVICE",
+            _ => return Err(Loss::UnknownKind),
+        };
+        let has = |offset: usize| offset + size_of::<u64>() <= record.size as usize;
+        let stack = Stack::from(record.correlation_id);
+        let row = rows::MemoryCopy {
+            id: next(&mut self.last_ids.copy),
+            tid: self.thread(record.thread_id),
+            start: record.start_timestamp,
+            end: record.end_timestamp,
+            name_id: self.literal(name),
+            dst_agent_id: self.agent(record.dst_agent_id),
+            dst_address: has(offset_of!(CopyRecord, dst_address)).then_some(record.dst_address),
+            src_agent_id: self.agent(record.src_agent_id),
+            src_address: has(offset_of!(CopyRecord, src_address)).then_some(record.src_address),
+            size: record.bytes,
+            stream_id: self.stream(stack.origin),
+            event_id: self.event("MEMORY_COPY", stack, Json(None)),
+        };
+        self.rows.add(row);
+        Ok(())
+    }
+
+    pub(crate) fn allocation(&mut self, record: &AllocationRecord) -> Result<(), Loss> {
+        let (r#type, level) = match record.operation {
+            MEMORY_ALLOCATION_ALLOCATE => ("ALLOC", "REAL"),
+            MEMORY_ALLOCATION_VMEM_ALLOCATE => ("ALLOC", "VIRTUAL"),
+            MEMORY_ALLOCATION_FREE => ("FREE", "REAL"),
+            MEMORY_ALLOCATION_VMEM_FREE => ("FREE", "VIRTUAL"),
+            _ => return Err(Loss::UnknownKind),
+        };
+        let stack = Stack::from(record.correlation_id);
+        let row = rows::Allocation {
+            id: next(&mut self.last_ids.allocation),
+            tid: self.thread(record.thread_id),
+            agent_id: self.agent(record.agent_id).filter(|_| r#type != "FREE"),
+            r#type,
+            level,
+            start: record.start_timestamp,
+            end: record.end_timestamp,
+            address: record.address,
+            size: record.allocation_size,
+            queue_id: 0,
+            stream_id: self.stream(stack.origin),
+            event_id: self.event("MEMORY_ALLOCATION", stack, Json(None)),
+            extdata: Json(None),
+        };
+        self.rows.add(row);
+        Ok(())
+    }
+
+    pub(crate) fn scratch(&mut self, record: &ScratchRecord) -> Result<(), Loss> {
+        let r#type = match record.operation {
+            SCRATCH_MEMORY_ALLOC => "ALLOC",
+            SCRATCH_MEMORY_FREE => "FREE",
+            SCRATCH_MEMORY_ASYNC_RECLAIM => "RECLAIM",
+            _ => return Err(Loss::UnknownKind),
+        };
+        let row = rows::Allocation {
+            id: next(&mut self.last_ids.allocation),
+            tid: self.thread(record.thread_id),
+            agent_id: self.agent(record.agent_id).filter(|_| r#type != "FREE"),
+            r#type,
+            level: "SCRATCH",
+            start: record.start_timestamp,
+            end: record.end_timestamp,
+            address: 0,
+            size: record.allocation_size,
+            queue_id: self.queue(record.queue_id),
+            stream_id: 0,
+            event_id: self.event("SCRATCH_MEMORY", record.correlation_id.into(), Json(None)),
+            extdata: Json(Some(self.rows.text(&format!(r#"{{"flags":"{}"}}"#, record.flags)))),
+        };
+        self.rows.add(row);
+        Ok(())
+    }
+}

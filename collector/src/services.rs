@@ -1,0 +1,233 @@
+//! Asking the SDK for what the settings name.
+
+use std::ptr::{null, null_mut, without_provenance_mut};
+
+use rocpd_schema::collected::settings::Domain;
+
+use crate::abi::numbers::*;
+use crate::abi::{Handle, SamplingConfiguration};
+use crate::callbacks;
+use crate::queue::Queue;
+use crate::sdk::{OnTrace, Refusal, Sdk};
+use crate::settings::{Sampling, Settings};
+
+/// The program's threads wait while a buffer is delivered, so buffers are small.
+const BUFFER_BYTES: usize = 64 << 10;
+const WATERMARK_BYTES: usize = 60 << 10;
+
+/// Each has a buffer and a thread of the SDK's, so that none waits for another.
+#[derive(Clone, Copy)]
+pub(crate) enum Lane {
+    Calls,
+    Device,
+    PcSamples,
+}
+
+impl Lane {
+    pub(crate) const COUNT: usize = 3;
+}
+
+/// The domains that come through a buffer: their lane, their kind, and the kind's name.
+pub(crate) const BUFFERED: &[(Domain, Lane, u32, &str)] = &[
+    (Domain::HipRuntime, Lane::Calls, BUFFER_TRACING_HIP_RUNTIME_API_EXT, "HIP_RUNTIME_API_EXT"),
+    (Domain::HipCompiler, Lane::Calls, BUFFER_TRACING_HIP_COMPILER_API_EXT, "HIP_COMPILER_API_EXT"),
+    (Domain::HsaCore, Lane::Calls, BUFFER_TRACING_HSA_CORE_API, "HSA_CORE_API"),
+    (Domain::HsaAmd, Lane::Calls, BUFFER_TRACING_HSA_AMD_EXT_API, "HSA_AMD_EXT_API"),
+    (Domain::HsaImage, Lane::Calls, BUFFER_TRACING_HSA_IMAGE_EXT_API, "HSA_IMAGE_EXT_API"),
+    (
+        Domain::HsaFinalizer,
+        Lane::Calls,
+        BUFFER_TRACING_HSA_FINALIZE_EXT_API,
+        "HSA_FINALIZE_EXT_API",
+    ),
+    (Domain::Rccl, Lane::Calls, BUFFER_TRACING_RCCL_API, "RCCL_API"),
+    (Domain::Kernel, Lane::Device, BUFFER_TRACING_KERNEL_DISPATCH, "KERNEL_DISPATCH"),
+    (Domain::MemoryCopy, Lane::Device, BUFFER_TRACING_MEMORY_COPY, "MEMORY_COPY"),
+    (Domain::MemoryAllocation, Lane::Device, BUFFER_TRACING_MEMORY_ALLOCATION, "MEMORY_ALLOCATION"),
+    (Domain::Scratch, Lane::Device, BUFFER_TRACING_SCRATCH_MEMORY, "SCRATCH_MEMORY"),
+];
+
+/// What the SDK has set up for us.
+pub(crate) struct Services {
+    /// Stops while the program pauses the profiler.
+    pub(crate) tracing: Handle,
+    /// Never stops, or a kernel that is loaded during a pause would have no name.
+    pub(crate) standing: Handle,
+    /// By [`Lane`].
+    buffers: [Option<Handle>; Lane::COUNT],
+}
+
+impl Services {
+    /// A service that the SDK refuses is reported, and the others are kept.
+    pub(crate) fn configure(
+        sdk: &Sdk,
+        settings: &Settings,
+        gpus: &[(Handle, u32)],
+        queue: &Queue,
+    ) -> Result<Self, Refusal> {
+        let (mut tracing, mut standing) = Default::default();
+        sdk.create_context(&mut tracing)?;
+        sdk.create_context(&mut standing)?;
+        let mut services = Self { tracing, standing, buffers: [None; Lane::COUNT] };
+        let check = |what: &str, result: Result<(), Refusal>| {
+            result
+                .unwrap_or_else(|refusal| queue.refuse(format!("cannot record {what}: {refusal}")));
+        };
+
+        for &(_, lane, kind, name) in BUFFERED.iter().filter(|row| settings.traces(row.0)) {
+            let buffer = services.buffer(sdk, lane)?;
+            check(name, sdk.configure_buffer_tracing_service(tracing, kind, null(), 0, buffer));
+        }
+        let listen = |what, context, kind, operations: &[i32], callback: OnTrace| {
+            check(what, sdk.trace(context, kind, operations, callback));
+        };
+        let loads = [CODE_OBJECT_LOAD, CODE_OBJECT_DEVICE_KERNEL_SYMBOL_REGISTER];
+        listen(
+            "kernel names",
+            standing,
+            CALLBACK_TRACING_CODE_OBJECT,
+            &loads,
+            callbacks::code_object,
+        );
+        listen(
+            "streams",
+            standing,
+            CALLBACK_TRACING_HIP_STREAM,
+            &[HIP_STREAM_SET],
+            callbacks::stream,
+        );
+        if settings.traces(Domain::Marker) || settings.kernel_rename {
+            let markers = [
+                MARKER_CORE_RANGE_API_ID_roctxMarkA,
+                MARKER_CORE_RANGE_API_ID_roctxThreadRangeA,
+                MARKER_CORE_RANGE_API_ID_roctxProcessRangeA,
+            ];
+            listen(
+                "ROCTx ranges",
+                tracing,
+                CALLBACK_TRACING_MARKER_CORE_RANGE_API,
+                &markers,
+                callbacks::marker,
+            );
+        }
+        if settings.traces(Domain::Marker) {
+            let switches = [
+                MARKER_CONTROL_API_ID_roctxProfilerPause,
+                MARKER_CONTROL_API_ID_roctxProfilerResume,
+            ];
+            listen(
+                "pauses",
+                standing,
+                CALLBACK_TRACING_MARKER_CONTROL_API,
+                &switches,
+                callbacks::control,
+            );
+        }
+        check("streams", services.request_origins(sdk, settings));
+
+        if !settings.counters.is_empty() {
+            let (launch, values) = (callbacks::counted_launch, callbacks::counter_values);
+            check(
+                "counters",
+                sdk.configure_callback_dispatch_counting_service(
+                    tracing,
+                    launch,
+                    null_mut(),
+                    values,
+                    null_mut(),
+                ),
+            );
+        }
+        if let Some(sampling) = settings.sampling {
+            if gpus.is_empty() {
+                queue.refuse("cannot record PC samples: there is no GPU".to_owned());
+            }
+            for &(gpu, node) in gpus {
+                if let Err(reason) = services.sample(sdk, gpu, sampling) {
+                    queue.refuse(format!("cannot record PC samples of agent {node}: {reason}"));
+                }
+            }
+        }
+        Ok(services)
+    }
+
+    /// Has the SDK deliver what it holds. Dispatches come before the samples that refer to them.
+    pub(crate) fn drain(&self, sdk: &Sdk) {
+        self.buffers.iter().flatten().for_each(|&buffer| sdk.drain(buffer));
+    }
+
+    fn buffer(&mut self, sdk: &Sdk, lane: Lane) -> Result<Handle, Refusal> {
+        if let Some(buffer) = self.buffers[lane as usize] {
+            return Ok(buffer);
+        }
+        let (mut buffer, mut thread) = Default::default();
+        let (policy, data) = (BUFFER_POLICY_LOSSLESS, without_provenance_mut(lane as usize));
+        sdk.create_buffer(
+            self.tracing,
+            BUFFER_BYTES,
+            WATERMARK_BYTES,
+            policy,
+            callbacks::buffer,
+            data,
+            &mut buffer,
+        )?;
+        // Without a thread of its own, the buffer is delivered by the SDK's shared one.
+        let _ = sdk
+            .create_callback_thread(&mut thread)
+            .and_then(|()| sdk.assign_callback_thread(buffer, thread));
+        Ok(*self.buffers[lane as usize].insert(buffer))
+    }
+
+    fn request_origins(&self, sdk: &Sdk, settings: &Settings) -> Result<(), Refusal> {
+        let mut kinds = vec![
+            EXTERNAL_CORRELATION_REQUEST_KERNEL_DISPATCH,
+            EXTERNAL_CORRELATION_REQUEST_MEMORY_COPY,
+            EXTERNAL_CORRELATION_REQUEST_MEMORY_ALLOCATION,
+        ];
+        kinds
+            .extend(settings.kernel_rename.then_some(EXTERNAL_CORRELATION_REQUEST_HIP_RUNTIME_API));
+        sdk.configure_external_correlation_id_request_service(
+            self.tracing,
+            kinds.as_ptr(),
+            kinds.len(),
+            callbacks::origin,
+            null_mut(),
+        )
+    }
+
+    fn sample(&mut self, sdk: &Sdk, gpu: Handle, wanted: Sampling) -> Result<(), String> {
+        let Sampling { method, unit, interval } = wanted;
+        let needs_power = |offer: &SamplingConfiguration| offer.flags & 1 != 0;
+        let offers = sdk.sampling_of(gpu).map_err(|refusal| refusal.to_string())?;
+        if !offers.iter().any(|offer| {
+            (offer.method, offer.unit) == (method, unit)
+                && (offer.min_interval..=offer.max_interval).contains(&interval)
+                && (interval.is_power_of_two() || !needs_power(offer))
+        }) {
+            let offers = offers.iter().map(|offer| {
+                let power = if needs_power(offer) { " (a power of two)" } else { "" };
+                let range = format!("{} to {}{power}", offer.min_interval, offer.max_interval);
+                Sampling::describe(offer.method, offer.unit, range)
+            });
+            let offers = offers.reduce(|all, offer| all + "; " + &offer);
+            let wanted = Sampling::describe(method, unit, interval);
+            return Err(format!(
+                "asked for {wanted}, but it offers {}",
+                offers.as_deref().unwrap_or("nothing")
+            ));
+        }
+        self.buffer(sdk, Lane::PcSamples)
+            .and_then(|buffer| {
+                sdk.configure_pc_sampling_service(
+                    self.tracing,
+                    gpu,
+                    method,
+                    unit,
+                    interval,
+                    buffer,
+                    0,
+                )
+            })
+            .map_err(|refusal| refusal.to_string())
+    }
+}
