@@ -6,6 +6,8 @@
 
 use std::borrow::Cow;
 
+use crate::PcSample;
+
 /// Any event.
 #[derive(Clone, Debug)]
 pub enum Event {
@@ -16,6 +18,7 @@ pub enum Event {
     MemoryCopy(MemoryCopy),
     Allocation(Allocation),
     Metrics(Metrics),
+    PcSample(PcSample),
 }
 
 macro_rules! into_event {
@@ -27,7 +30,7 @@ macro_rules! into_event {
         }
     )*};
 }
-into_event!(Call, Marker, Kernel, GraphLaunch, MemoryCopy, Allocation, Metrics);
+into_event!(Call, Marker, Kernel, GraphLaunch, MemoryCopy, Allocation, Metrics, PcSample);
 
 impl Event {
     /// The order in which `rocprofv3` writes the kinds of events.
@@ -40,6 +43,7 @@ impl Event {
             Self::MemoryCopy(_) => 4,
             Self::Allocation(_) => 5,
             Self::Metrics(_) => 6,
+            Self::PcSample(_) => 7,
         }
     }
 
@@ -51,7 +55,7 @@ impl Event {
             Self::GraphLaunch(event) => event.stack_id,
             Self::MemoryCopy(event) => event.stack_id,
             Self::Allocation(event) => event.stack_id,
-            Self::Metrics(_) => None,
+            Self::Metrics(_) | Self::PcSample(_) => None,
         }
     }
 }

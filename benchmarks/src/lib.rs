@@ -31,6 +31,7 @@ macro_rules! setters {
 mod descriptions;
 mod event;
 mod names;
+mod pc_sample;
 mod profile;
 mod rows;
 mod training;
@@ -39,6 +40,7 @@ mod writer;
 pub use event::{
     Allocation, Call, Direction, Event, GraphLaunch, Kernel, Marker, MemoryCopy, Metrics,
 };
+pub use pc_sample::PcSample;
 pub use profile::{Producer, Profile};
 pub use training::TrainingJob;
 

@@ -10,8 +10,8 @@ use rand::{Rng, SeedableRng};
 use rayon::prelude::*;
 
 use crate::{
-    Allocation, Call, Direction, Event, Kernel, Marker, MemoryCopy, Producer, Profile, Result,
-    names,
+    Allocation, Call, Direction, Event, Kernel, Marker, MemoryCopy, PcSample, Producer, Profile,
+    Result, names,
 };
 
 const FIRST_PID: i64 = 4100;
@@ -52,6 +52,8 @@ pub struct TrainingJob {
     pub counters: usize,
     /// Readings of each counter in one dispatch.
     pub counter_instances: usize,
+    /// Stochastic PC samples in each dispatch. They need `version` 3.0.6.
+    pub samples_per_kernel: usize,
     /// See [`Profile::caches_per_gpu`].
     pub caches_per_gpu: u32,
     pub producer: Producer,
@@ -72,6 +74,7 @@ impl Default for TrainingJob {
             straggler: Some(2),
             counters: 0,
             counter_instances: 2,
+            samples_per_kernel: 0,
             caches_per_gpu: 2,
             producer: Producer::default(),
             version: "3".to_owned(),
@@ -124,13 +127,14 @@ impl TrainingJob {
             ),
             now: HOST_CLOCKS[host % HOST_CLOCKS.len()],
             last_stack_id: 0,
+            dispatches: 0,
             events: Vec::new(),
         };
         // `rocprofv3` writes one domain after another. Running the steps again for each domain
         // gives that order without keeping the events.
         let passes: &[&[u8]] = match self.producer {
-            Producer::Rocprofv3 => &[&[0], &[1], &[2], &[4, 5]],
-            Producer::Systems => &[&[0, 1, 2, 4, 5]],
+            Producer::Rocprofv3 => &[&[0], &[1], &[2], &[4, 5], &[7]],
+            Producer::Systems => &[&[0, 1, 2, 4, 5, 7]],
         };
         profile.write_streaming(&path, |writer| {
             for domains in passes {
@@ -160,6 +164,7 @@ struct Simulation<'a> {
     /// The clock of the CPU thread.
     now: i64,
     last_stack_id: i64,
+    dispatches: i64,
     events: Vec<Event>,
 }
 
@@ -288,7 +293,34 @@ impl Simulation<'_> {
                 .map(|_| f64::from(self.random.random_range(0..100_000)));
             kernel = kernel.counter(names::counter(counter), readings);
         }
+        let (start, duration) = (kernel.start, kernel.end - kernel.start);
         self.events.push(kernel.into());
+        self.dispatches += 1;
+        let count = self.job.samples_per_kernel as i64;
+        for index in 0..count {
+            self.sample(start + duration * index / count);
+        }
+    }
+
+    /// Adds a PC sample of the latest kernel.
+    fn sample(&mut self, timestamp: i64) {
+        let [place, outcome, chiplet, wave, simd, unit, group, _] =
+            self.random.random::<[u8; 8]>().map(u32::from);
+        let sample =
+            PcSample::new(timestamp, 1, u64::from(0x1000 + 4 * place)).dispatch_id(self.dispatches);
+        let sample = sample.fields(&[
+            chiplet % 8,
+            wave % 10,
+            simd % 4,
+            0,
+            unit % 10,
+            0,
+            unit % 4,
+            group % 16,
+        ]);
+        let kind = i64::from(1 + place % 7);
+        self.events
+            .push(if outcome % 3 == 0 { sample.issued(kind) } else { sample.stalled(kind) }.into());
     }
 
     /// Spends the thread's time on a call.

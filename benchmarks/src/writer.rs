@@ -5,6 +5,7 @@ use rusqlite::Connection;
 use serde_json::json;
 
 use crate::descriptions::Descriptions;
+use crate::pc_sample::Dispatch;
 use crate::rows::{Cell, Rows, cells, unsigned};
 use crate::{
     Allocation, Call, Direction, Event, GraphLaunch, Kernel, Marker, MemoryCopy, Metrics, Profile,
@@ -16,7 +17,9 @@ const NO_JSON: &str = "{}";
 pub(crate) struct Writer<'c> {
     pub(crate) known: Descriptions<'c>,
     last_stack_id: i64,
-    dispatches: i64,
+    pub(crate) dispatches: Vec<Dispatch>,
+    /// The ids of the blob layouts, by name.
+    pub(crate) layouts: Vec<(&'static str, i64)>,
     /// The earliest and the latest time so far.
     span: Option<(i64, i64)>,
 }
@@ -40,7 +43,8 @@ impl<'c> Writer<'c> {
         Ok(Self {
             known: Descriptions::start(rows, profile)?,
             last_stack_id,
-            dispatches: 0,
+            dispatches: Vec::new(),
+            layouts: Vec::new(),
             span: None,
         })
     }
@@ -54,6 +58,7 @@ impl<'c> Writer<'c> {
             Event::MemoryCopy(copy) => self.copy(copy),
             Event::Allocation(allocation) => self.allocation(allocation),
             Event::Metrics(metrics) => self.metrics(metrics),
+            Event::PcSample(sample) => self.pc_sample(sample),
         }
     }
 
@@ -77,7 +82,7 @@ impl<'c> Writer<'c> {
         })
     }
 
-    fn cover(&mut self, start: i64, end: i64) {
+    pub(crate) fn cover(&mut self, start: i64, end: i64) {
         self.span =
             Some(self.span.map_or((start, end), |(first, last)| (first.min(start), last.max(end))));
     }
@@ -176,14 +181,20 @@ impl<'c> Writer<'c> {
     }
 
     fn kernel(&mut self, kernel: &Kernel) -> Result<()> {
+        let stack_id = self.stack_id(kernel.stack_id);
         let event_id = self.device_event(
             self.known.styled("KERNEL_DISPATCH", "rocm_kernel_dispatch"),
-            kernel.stack_id,
+            Some(stack_id),
         )?;
-        self.dispatches += 1;
-        let dispatch_id = self.dispatches;
         let known = &mut self.known;
         let agent_id = known.agent(Some(kernel.gpu))?;
+        self.dispatches.push(Dispatch {
+            event_id,
+            stack_id,
+            thread: known.thread(kernel.tid)?,
+            agent_id,
+        });
+        let dispatch_id = self.dispatches.len() as i64;
         let kernel_id = known.symbol(&kernel.name, kernel.mangled_name.as_deref(), kernel.gpu)?;
         let (queue_id, stream_id) = (known.queue(kernel.queue)?, known.stream(kernel.stream)?);
         let region_name_id = known.string(known.styled(&kernel.region, &kernel.name))?;

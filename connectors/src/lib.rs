@@ -5,6 +5,7 @@ pub mod collected;
 mod error;
 pub mod export;
 pub mod inputs;
+pub mod isa;
 mod open;
 pub mod output;
 pub mod source;

@@ -1,3 +1,4 @@
 //! The integration tests, in one binary so that the engine is linked once.
 mod generator;
+mod pc;
 mod storage;

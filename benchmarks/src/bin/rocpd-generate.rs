@@ -35,6 +35,8 @@ enum Workload {
     Calls,
     /// 100,000 dispatches with 20 counters of 16 instances each
     Counters,
+    /// 10 M stochastic PC samples in 100,000 dispatches
+    PcSamples,
 }
 
 impl Workload {
@@ -53,6 +55,13 @@ impl Workload {
         match self {
             Self::Sample => TrainingJob::default(),
             Self::Long => long,
+            Self::PcSamples => TrainingJob {
+                steps: 100,
+                calls_per_kernel: 0,
+                samples_per_kernel: 100,
+                version: "3.0.6".to_owned(),
+                ..long
+            },
             Self::Job => TrainingJob { ranks: 256, steps: 4, straggler: Some(37), ..long },
             Self::Calls => TrainingJob { steps: 400, calls_per_kernel: 61, ..long },
             Self::Counters => TrainingJob {
