@@ -12,7 +12,7 @@ use tokio::runtime::{Handle, Runtime};
 
 use crate::catalog::{Catalog, Problem};
 use crate::resources::Resources;
-use crate::{Error, Monitor, Options, Result, planner};
+use crate::{Error, Monitor, Options, Result, planner, statement};
 
 /// Planning recurses once for each level of a query's nesting.
 const STACK_BYTES: usize = 16 << 20;
@@ -23,6 +23,7 @@ pub struct Session {
     pub(crate) options: Options,
     pub(crate) store: Store,
     pub(crate) resources: Resources,
+    pub(crate) statements: statement::State,
     state: OnceLock<Result<SessionState>>,
     runtime: OnceLock<Result<Runtime>>,
 }
@@ -41,6 +42,7 @@ impl Session {
             options: options.clone(),
             store,
             resources,
+            statements: statement::State::default(),
             state: OnceLock::new(),
             runtime: OnceLock::new(),
         })

@@ -1,0 +1,127 @@
+//! Tells SQLite's planner what each way of reading a relation costs.
+
+use itertools::Itertools;
+use rusqlite::vtab::{IndexConstraintOp, IndexInfo};
+
+use super::shape::Shape;
+
+/// One way to read a relation. Positions are those of its [`Shape`].
+#[derive(Clone, Debug)]
+pub(super) struct Access {
+    /// The columns that the statement reads, rising.
+    pub(super) columns: Vec<usize>,
+    /// SQLite supplies a value for each, and checks the rows again itself.
+    pub(super) conditions: Vec<Condition>,
+    /// The promised order: columns, and whether each descends.
+    pub(super) order: Vec<(usize, bool)>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Condition {
+    pub(super) column: usize,
+    pub(super) operator: &'static str,
+    pub(super) collation: String,
+    is_constant: bool,
+}
+
+impl Condition {
+    pub(super) fn is_equality(&self) -> bool {
+        matches!(self.operator, "=" | "IS")
+    }
+}
+
+impl Access {
+    pub(super) fn choose(shape: &Shape, info: &mut IndexInfo) -> rusqlite::Result<Self> {
+        // The last bit stands for all later columns.
+        let is_used = |column: &usize| info.col_used() >> (*column).min(63) & 1 == 1;
+        let columns = (0..shape.columns.len()).filter(is_used).collect();
+        let mut access = Self { columns, conditions: Vec::new(), order: Vec::new() };
+
+        let offered = info.constraints().map(|offer| {
+            let column = usize::try_from(offer.column()).ok()?;
+            let operator = operator_text(&offer.operator())?;
+            (offer.is_usable() && access.columns.contains(&column)).then_some((column, operator))
+        });
+        for (index, offer) in offered.collect::<Vec<_>>().into_iter().enumerate() {
+            // SQLite would scan once for each value of an IN, and so reorder the rows.
+            if let (Some((column, operator)), false) = (offer, info.is_in_constraint(index)?) {
+                let collation = info.collation(index)?.to_owned();
+                let is_constant = info.rhs_value(index)?.is_some();
+                access.conditions.push(Condition { column, operator, collation, is_constant });
+                info.constraint_usage(index).set_argv_index(access.conditions.len() as i32);
+            }
+        }
+
+        let all_rows = shape.rows.max(1) as f64;
+        let rows = access.estimate_rows(shape, all_rows);
+        info.set_estimated_rows(rows.ceil() as i64);
+        if access.conditions.iter().all(|condition| condition.is_constant) {
+            info.set_estimated_cost(3.0 * (all_rows + 1.0));
+        } else {
+            // The logarithm makes SQLite index the smaller of two tables, and stream the larger.
+            info.set_estimated_cost((1.0 + rows) * (all_rows + 2.0).log2() / 16.0);
+            access.order = access.order_to_promise(shape, info).unwrap_or_default();
+            info.set_order_by_consumed(!access.order.is_empty());
+        }
+        Ok(access)
+    }
+
+    /// For EXPLAIN.
+    pub(super) fn describe(&self, shape: &Shape) -> String {
+        let text = |c: &Condition| format!("{} {} ?", shape.columns[c.column].name, c.operator);
+        let conditions = self.conditions.iter().map(text).join(" AND ");
+        if conditions.is_empty() { conditions } else { format!("({conditions})") }
+    }
+
+    /// The column whose range an index should serve: one with both bounds, if there is one.
+    pub(super) fn range(&self) -> Option<&Condition> {
+        let ranges = || self.conditions.iter().filter(|condition| !condition.is_equality());
+        let is_closed = |bound: &&Condition| {
+            ranges().any(|other| {
+                other.column == bound.column && other.operator[..1] != bound.operator[..1]
+            })
+        };
+        let varying = || ranges().filter(|bound| !bound.is_constant);
+        varying().find(is_closed).or_else(|| varying().next()).or_else(|| ranges().next())
+    }
+
+    /// Lets `WHERE b.start > a.start ORDER BY b.start LIMIT 1` stop at its first row.
+    fn order_to_promise(&self, shape: &Shape, info: &IndexInfo) -> Option<Vec<(usize, bool)>> {
+        let terms = info.order_bys().map(|term| {
+            let column = usize::try_from(term.column()).ok()?;
+            let is_plain =
+                self.columns.contains(&column) && shape.columns[column].collation.is_none();
+            is_plain.then_some((column, term.is_order_by_desc()))
+        });
+        let order: Vec<_> = terms.collect::<Option<_>>()?;
+        let leads = |bound: &Condition| order.first().is_some_and(|term| term.0 == bound.column);
+        let mut ranges = self.conditions.iter().filter(|condition| !condition.is_equality());
+        (self.range().is_none() || ranges.any(leads)).then_some(order)
+    }
+
+    fn estimate_rows(&self, shape: &Shape, all_rows: f64) -> f64 {
+        let share = |condition: &Condition| match &*shape.columns[condition.column].name {
+            _ if !condition.is_equality() => 0.25,
+            "id" | "rowid" => 1.0 / all_rows,
+            "guid" | "nid" | "pid" | "tid" | "rank" | "hostname" => 0.5,
+            _ => 0.01,
+        };
+        let bounds = |range: &Condition| {
+            self.conditions.iter().filter(|condition| condition.column == range.column).count()
+        };
+        let closed = if self.range().is_some_and(|range| bounds(range) > 1) { 0.01 } else { 1.0 };
+        (all_rows * closed * self.conditions.iter().map(share).product::<f64>()).max(1.0)
+    }
+}
+
+fn operator_text(operator: &IndexConstraintOp) -> Option<&'static str> {
+    Some(match operator {
+        IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_EQ => "=",
+        IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_IS => "IS",
+        IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_GT => ">",
+        IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_GE => ">=",
+        IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_LT => "<",
+        IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_LE => "<=",
+        _ => return None,
+    })
+}

@@ -1,0 +1,197 @@
+//! What SQLite is told about a relation.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, Field, Schema};
+use itertools::Itertools;
+use rocpd_schema::tables::quote;
+
+use super::{Scope, check, failure, with_workspace};
+use crate::catalog::Body;
+use crate::scan::ScanTable;
+use crate::statement::discovery::{self, Pragma};
+use crate::statement::draft::{MARK, unmarked};
+use crate::{Error, Result, Session};
+
+/// How deep stored views may lie inside each other. It also stops views that form a circle.
+const MAX_VIEW_DEPTH: usize = 32;
+/// For a table whose size is not known before it is made.
+const GUESSED_ROWS: u64 = 1000;
+
+pub(super) const ROWID_NAMES: [&str; 3] = ["rowid", "oid", "_rowid_"];
+
+/// A relation's columns, and where its rows come from.
+pub(crate) struct Shape {
+    pub columns: Vec<Column>,
+    /// An estimate.
+    pub rows: u64,
+    pub origin: Origin,
+}
+
+pub(crate) struct Column {
+    pub name: String,
+    pub declared_type: String,
+    pub collation: Option<String>,
+    pub is_hidden: bool,
+}
+
+pub(crate) enum Origin {
+    Scan(Arc<ScanTable>),
+    Query(Scope, String),
+    Computed(fn(&Session) -> Result<RecordBatch>),
+    Pragma(&'static Pragma),
+    /// The statement brings the rows.
+    Given,
+}
+
+impl Shape {
+    /// The catalog's relation of this name.
+    pub(crate) fn find(session: &Session, name: &str) -> Result<Option<Arc<Self>>> {
+        let name = name.to_ascii_lowercase();
+        let shapes = &session.statements.workspaces.shapes;
+        if let Some(known) = shapes.lock().get(&name) {
+            return Ok(Some(known.clone()));
+        }
+        let shape = Self::make(session, &name)?.map(Arc::new);
+        shapes.lock().extend(shape.clone().map(|shape| (name, shape)));
+        Ok(shape)
+    }
+
+    fn make(session: &Session, name: &str) -> Result<Option<Self>> {
+        if let Some(pragma) = name.strip_prefix("pragma_").and_then(Pragma::find) {
+            let hidden = Pragma::ARGUMENTS.map(str::to_owned);
+            let mut shape = Self::of_schema(&pragma.schema(), &hidden, Origin::Pragma(pragma));
+            for column in &mut shape.columns {
+                column.declared_type.clear();
+                column.collation = column.is_hidden.then(|| "NOCASE".to_owned());
+            }
+            return Ok(Some(shape));
+        }
+        let relation = match discovery::relation(name) {
+            Some(relation) => Some(relation),
+            None => session.catalog.resolve(None, name)?,
+        };
+        let Some(relation) = relation else { return Ok(None) };
+        let mut shape = match &relation.body {
+            Body::Scan(table) => Self::of_scan(table)?,
+            Body::Computed { schema, compute } => {
+                Self::of_schema(schema, &[], Origin::Computed(*compute))
+            }
+            Body::Sql(sql) => deeper(name, || Self::of_query(session, Scope::Catalog, sql))?,
+        };
+        shape.hide(&relation.hidden);
+        Ok(Some(shape))
+    }
+
+    fn of_scan(table: &Arc<ScanTable>) -> Result<Self> {
+        let columns = table.columns().iter().map(|column| Column {
+            collation: column.collation.clone(),
+            ..Column::new(&column.name, &column.declared_type)
+        });
+        let rows = table.estimate_rows(table.recordings())?;
+        Ok(Self { columns: columns.collect(), rows, origin: Origin::Scan(table.clone()) })
+    }
+
+    pub(crate) fn of_schema(schema: &Schema, hidden: &[String], origin: Origin) -> Self {
+        let columns = schema.fields().iter().map(|field| Column::new(field.name(), type_of(field)));
+        let mut shape = Self { columns: columns.collect(), rows: GUESSED_ROWS, origin };
+        shape.hide(hidden);
+        shape
+    }
+
+    /// The columns that a view of this query has. Only a view tells an expression's affinity.
+    pub(crate) fn of_query(session: &Session, scope: Scope, sql: &str) -> Result<Self> {
+        const PROBE: &str = "`probe$hidden`";
+        let rows = check(session, scope, sql)?.rows_read();
+        let text = super::intervals::stand_in(sql)?;
+        let columns = with_workspace(session, scope, |workspace| {
+            let query = workspace.check(session, &text)?.text;
+            let run = |sql: String| workspace.connection.execute(&sql, []).map_err(failure);
+            run(format!("CREATE TEMP VIEW {PROBE} AS {query}"))?;
+            let columns = workspace.columns_of(&format!("probe{MARK}"));
+            run(format!("DROP VIEW {PROBE}"))?;
+            columns
+        })?;
+        let columns = columns.iter().map(|(name, declared)| Column::new(&unmarked(name), declared));
+        Ok(Self { columns: columns.collect(), rows, origin: Origin::Query(scope, sql.to_owned()) })
+    }
+
+    fn hide(&mut self, names: &[String]) {
+        for column in &mut self.columns {
+            column.is_hidden = names.iter().any(|name| name.eq_ignore_ascii_case(&column.name));
+        }
+    }
+
+    pub(super) fn hides(&self, name: &str) -> bool {
+        self.columns.iter().any(|column| column.is_hidden && column.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The rows' ordinals are its key, since a rowid of ours repeats across recordings.
+    pub(super) fn declaration(&self) -> String {
+        let definition = |column: &Column| {
+            let is_marked = column.is_hidden && !ROWID_NAMES.contains(&column.name.as_str());
+            let name = quote(&format!("{}{}", column.name, if is_marked { MARK } else { "" }));
+            let hidden = if column.is_hidden { " HIDDEN" } else { "" };
+            let collation = quote(column.collation.as_deref().unwrap_or("BINARY"));
+            // A bare HIDDEN would be taken for a type of numeric affinity.
+            let affinity = if column.is_hidden && column.affinity().is_empty() {
+                "BLOB"
+            } else {
+                column.affinity()
+            };
+            format!("{name} {affinity}{hidden} COLLATE {collation}")
+        };
+        let columns = self.columns.iter().map(definition).join(", ");
+        format!("CREATE TABLE x ({columns}, `{MARK}` INT HIDDEN PRIMARY KEY) WITHOUT ROWID")
+    }
+}
+
+impl Column {
+    fn new(name: &str, declared_type: &str) -> Self {
+        let (name, declared_type) = (name.to_owned(), declared_type.to_owned());
+        Self { name, declared_type, collation: None, is_hidden: false }
+    }
+
+    /// The plainest type that has this column's affinity. A file's own type is not ours to run.
+    pub(crate) fn affinity(&self) -> &'static str {
+        let declared = self.declared_type.to_ascii_uppercase();
+        let has = |words: &[&str]| words.iter().any(|word| declared.contains(word));
+        match () {
+            () if has(&["INT"]) => "INTEGER",
+            () if has(&["CHAR", "CLOB", "TEXT"]) => "TEXT",
+            () if has(&["BLOB"]) || declared.is_empty() => "",
+            () if has(&["REAL", "FLOA", "DOUB"]) => "REAL",
+            () => "NUMERIC",
+        }
+    }
+}
+
+fn type_of(field: &Field) -> &'static str {
+    match field.data_type() {
+        DataType::Int64 => "INTEGER",
+        DataType::Float64 => "REAL",
+        DataType::Utf8View => "TEXT",
+        DataType::BinaryView => "BLOB",
+        _ => "",
+    }
+}
+
+fn deeper<T>(view: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    thread_local! {
+        static DEPTH: Cell<usize> = const { Cell::new(0) };
+    }
+    let depth = DEPTH.get();
+    if depth == MAX_VIEW_DEPTH {
+        let problem = format!("is defined in a circle, or more than {MAX_VIEW_DEPTH} views deep");
+        return Err(Error::Sql(format!("view `{view}` {problem}")));
+    }
+    DEPTH.set(depth + 1);
+    let result = work();
+    DEPTH.set(depth);
+    result.map_err(|error| match error {
+        Error::Sql(message) if depth == 0 => Error::Sql(format!("in view `{view}`: {message}")),
+        error => error,
+    })
+}

@@ -1,0 +1,49 @@
+//! Scalar functions for DataFusion, and the functions that we add to SQLite.
+//!
+//! The bundled SQLite is the definition of every function: what has no native code here, and every
+//! odd argument that the native code declines, is handed to it. So the two engines cannot drift
+//! apart. A function runs once for each distinct tuple of arguments in a batch.
+
+mod evaluator;
+mod in_sqlite;
+mod list;
+mod maths;
+mod per_session;
+mod statistics;
+mod text;
+mod udf;
+
+use std::sync::Arc;
+
+use datafusion::logical_expr::{Expr, ScalarUDF, lit};
+pub(crate) use in_sqlite::register_in_sqlite;
+pub use list::{FunctionInfo, functions};
+pub(crate) use per_session::SessionFunction;
+
+use crate::Session;
+use crate::sql::types::Type;
+
+/// A call of the function with this lower-case name, if DataFusion can run it.
+pub(crate) fn call(session: &Session, name: &str, args: Vec<(Expr, Type)>) -> Option<(Expr, Type)> {
+    let (args, types): (Vec<Expr>, Vec<Type>) = args.into_iter().unzip();
+    if let Some(function) = session.function(name) {
+        return Some((function.udf().call(args), function.returns));
+    }
+    let returns = list::all().find(|function| function.name == name)?.returns.given(&types)?;
+    Some((udf::named(name)?.call(args), returns))
+}
+
+/// Has SQLite evaluate an expression over `?1`, `?2` and so on.
+pub(crate) fn evaluate(sql: &str, args: Vec<Expr>, result: Type) -> Expr {
+    udf::expression(result).call(std::iter::once(lit(sql)).chain(args).collect())
+}
+
+/// The stateless functions, which is all that a worker needs to decode a plan.
+pub(crate) fn all() -> Vec<Arc<ScalarUDF>> {
+    udf::all()
+}
+
+/// A real as SQLite writes it.
+pub(crate) fn real_to_text(value: f64) -> String {
+    evaluator::format_real(c"%!.*g", 17, value)
+}

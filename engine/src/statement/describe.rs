@@ -1,0 +1,128 @@
+//! What the tables, views and columns mean.
+
+use rocpd_schema::{tables, views};
+
+use crate::fallback::{Scope, Shape, check, with_workspace};
+use crate::{Result, Session};
+
+/// A table or a view.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RelationInfo {
+    /// Its name.
+    pub name: String,
+    /// What a row is. Empty for a table that we do not know.
+    pub description: String,
+    /// The hidden ones come last.
+    pub columns: Vec<ColumnInfo>,
+}
+
+/// A column of a table or a view.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ColumnInfo {
+    /// Its name.
+    pub name: String,
+    /// As SQLite declares it. Empty for a computed column.
+    pub declared_type: String,
+    /// Its meaning and unit.
+    pub description: String,
+    /// Whether `*` leaves it out.
+    pub hidden: bool,
+}
+
+/// The relations that are computed in Rust, and so have no documented SQL.
+const COMPUTED: &[(&str, &str)] = &[
+    ("recordings", "The profiled processes that are open, one in each row."),
+    (
+        "input_problems",
+        "What opening the inputs showed to be wrong. `problems` has these and more.",
+    ),
+    ("rocpd_info_agents", "Same as `rocpd_info_agent`."),
+];
+
+/// The columns of those, and the hidden columns that the catalog adds.
+const COMMON_COLUMNS: &[(&str, &str)] = &[
+    ("guid", "The recording: one profiled process."),
+    ("rank", "The process's rank in the job."),
+    ("rank_source", "The environment variable that gave `rank`, or `input order`."),
+    ("hostname", "Host name."),
+    ("pid", "OS process id."),
+    ("command", "The command line."),
+    ("source", "The input's path or URL."),
+    ("schema_version", "The version of rocpd's schema that the input declares."),
+    ("severity", "`warning` or `error`."),
+    ("code", "The kind of problem."),
+    ("message", "What was found."),
+    ("start_time", "Same as `start`."),
+    ("end_time", "Same as `end`."),
+    ("rowid", "SQLite's row id."),
+    ("oid", "Same as `rowid`."),
+    ("_rowid_", "Same as `rowid`."),
+];
+
+impl Session {
+    /// The names of all tables and views, sorted, but for the suffixed ones of single recordings.
+    pub fn relation_names(&self) -> Result<Vec<String>> {
+        let mut names = self.catalog.names();
+        names.extend(self.statements.objects.lock().names());
+        names.sort_unstable();
+        names.dedup();
+        Ok(names)
+    }
+
+    /// The columns of a table or view, with their meanings.
+    ///
+    /// # Errors
+    /// Suggests the nearest name if there is no such relation.
+    pub fn describe(&self, name: &str) -> Result<RelationInfo> {
+        check(self, Scope::User, &format!("SELECT * FROM `{}`", name.replace('`', "``")))?;
+        let is_users = self.statements.objects.lock().contains(name);
+        let Some(shape) = Shape::find(self, name)?.filter(|_| !is_users) else {
+            let columns =
+                with_workspace(self, Scope::User, |workspace| workspace.columns_of(name))?;
+            let columns = columns.into_iter().map(|(name, declared_type)| ColumnInfo {
+                name,
+                declared_type,
+                description: String::new(),
+                hidden: false,
+            });
+            let (name, description) = (name.to_owned(), String::new());
+            return Ok(RelationInfo { name, description, columns: columns.collect() });
+        };
+
+        let name = name.to_ascii_lowercase();
+        let (description, meanings) = self.documentation(&name);
+        let columns = shape.columns.iter().map(|column| ColumnInfo {
+            name: column.name.clone(),
+            declared_type: column.declared_type.clone(),
+            description: look_up(&meanings, &column.name)
+                .or_else(|| look_up(COMMON_COLUMNS, &column.name))
+                .unwrap_or_default(),
+            hidden: column.is_hidden,
+        });
+        let mut columns: Vec<ColumnInfo> = columns.collect();
+        columns.sort_by_key(|column| column.hidden);
+        Ok(RelationInfo { name, description, columns })
+    }
+
+    /// What a relation is, and what its columns mean.
+    fn documentation(&self, name: &str) -> (String, Vec<(&'static str, &'static str)>) {
+        if let Some(view) = views::find(name) {
+            let columns = view.columns(&|table, column| self.catalog.has_column(table, column));
+            return (view.doc(), columns.iter().map(|column| (column.name, column.doc)).collect());
+        }
+        let suffixes = self.catalog.recordings().iter().map(|recording| recording.suffix());
+        let unsuffixed = suffixes.chain(["", "s"]).filter_map(|suffix| name.strip_suffix(suffix));
+        let table = unsuffixed.filter_map(tables::find).next();
+        let description = look_up(COMPUTED, name).or(table.map(|table| table.doc.to_owned()));
+        let columns = table.iter().flat_map(|table| table.columns);
+        (description.unwrap_or_default(), columns.map(|column| (column.name, column.doc)).collect())
+    }
+}
+
+fn look_up(meanings: &[(&str, &str)], name: &str) -> Option<String> {
+    let found =
+        meanings.iter().find(|(known, doc)| known.eq_ignore_ascii_case(name) && !doc.is_empty());
+    found.map(|(_, doc)| (*doc).to_owned())
+}
