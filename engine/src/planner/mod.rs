@@ -1,5 +1,6 @@
 //! How DataFusion is set up, and our own rules for its physical plans.
 
+pub(crate) mod group_by_id;
 mod in_order;
 
 use std::sync::Arc;
@@ -27,5 +28,5 @@ pub(crate) fn session_config(threads: usize) -> SessionConfig {
 
 /// Applies our rules to an optimised plan that will run in this process.
 pub(crate) fn finish(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
-    in_order::apply(plan)
+    in_order::apply(group_by_id::apply(plan)?)
 }

@@ -1,0 +1,248 @@
+//! Groups by id, and only then by name.
+//!
+//! Kernel names run to hundreds of bytes, so hashing and comparing one for each row would cost
+//! more than the scan. This takes over the first phase of an aggregate that has a text key: it
+//! groups each batch by [`distinct::groups`], and looks up only one row of each group by name.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
+use arrow::compute::take_arrays;
+use arrow::datatypes::DataType;
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::error::Result;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
+use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_plan::aggregates::group_values::{GroupValues, new_group_values};
+use datafusion::physical_plan::aggregates::order::GroupOrdering;
+use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
+use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
+use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
+use futures::{TryStreamExt, stream};
+use itertools::Itertools;
+
+use crate::distinct;
+
+/// Past either, the groups so far are handed on. The second phase merges them, and can spill.
+const MAX_GROUPS: usize = 32_768;
+const MAX_BYTES: usize = 32 << 20;
+
+pub(crate) fn apply(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
+    let replace = |plan: Arc<dyn ExecutionPlan>| {
+        let Some(aggregate) = plan.downcast_ref::<AggregateExec>().filter(|a| is_suited(a)) else {
+            return Ok(Transformed::no(plan));
+        };
+        Ok(Transformed::yes(match aggregate.mode() {
+            AggregateMode::Partial => GroupByIdExec::of(aggregate.clone()),
+            _ => in_two_phases(aggregate)?,
+        }))
+    };
+    Ok(plan.transform_up(replace)?.data)
+}
+
+fn is_suited(aggregate: &AggregateExec) -> bool {
+    let (schema, keys) = (aggregate.schema(), aggregate.group_expr());
+    let mut key_fields = schema.fields().iter().take(keys.expr().len());
+    matches!(aggregate.mode(), AggregateMode::Partial | AggregateMode::Single)
+        && key_fields.any(|key| *key.data_type() == DataType::Utf8View)
+        && !keys.has_grouping_set()
+        && aggregate.limit_options().is_none()
+        && aggregate.properties().output_ordering().is_none()
+        && aggregate
+            .aggr_expr()
+            .iter()
+            .all(|f| f.groups_accumulator_supported() && f.order_bys().is_empty())
+}
+
+fn in_two_phases(single: &AggregateExec) -> Result<Arc<dyn ExecutionPlan>> {
+    let phase = |mode, keys, filters, input| {
+        AggregateExec::try_new(
+            mode,
+            keys,
+            single.aggr_expr().to_vec(),
+            filters,
+            input,
+            single.input_schema(),
+        )
+    };
+    let (keys, filters) = (single.group_expr(), single.filter_expr());
+    let first =
+        phase(AggregateMode::Partial, keys.clone(), filters.to_vec(), single.input().clone())?;
+    let no_filters = vec![None; filters.len()];
+    Ok(Arc::new(phase(
+        AggregateMode::Final,
+        keys.as_final(),
+        no_filters,
+        GroupByIdExec::of(first),
+    )?))
+}
+
+/// Gives what the partial aggregate that it holds would give.
+#[derive(Debug)]
+pub(crate) struct GroupByIdExec {
+    pub partial: Arc<AggregateExec>,
+    metrics: ExecutionPlanMetricsSet,
+}
+
+impl GroupByIdExec {
+    fn of(partial: AggregateExec) -> Arc<dyn ExecutionPlan> {
+        Arc::new(Self { partial: Arc::new(partial), metrics: ExecutionPlanMetricsSet::new() })
+    }
+}
+
+impl DisplayAs for GroupByIdExec {
+    fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("GroupByIdExec for ")?;
+        self.partial.fmt_as(format, f)
+    }
+}
+
+impl ExecutionPlan for GroupByIdExec {
+    fn name(&self) -> &str {
+        "GroupByIdExec"
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        self.partial.properties()
+    }
+
+    fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
+        vec![self.partial.input()]
+    }
+
+    fn apply_expressions(
+        &self,
+        visit: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
+        self.partial.apply_expressions(visit)
+    }
+
+    fn with_new_children(
+        self: Arc<Self>,
+        children: Vec<Arc<dyn ExecutionPlan>>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let replaced = replace_children_if_necessary(self.partial.clone(), children)?;
+        Ok(replaced.downcast_ref().cloned().map_or(replaced, Self::of))
+    }
+
+    fn execute(
+        &self,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
+        let consumer =
+            MemoryConsumer::new(format!("GroupByIdExec[{partition}]")).with_can_spill(true);
+        let grouping = Grouping {
+            plan: self.partial.clone(),
+            groups: None,
+            reservation: consumer.register(context.memory_pool()),
+            metrics: BaselineMetrics::new(&self.metrics, partition),
+            input: Some(self.partial.input().execute(partition, context)?),
+        };
+        let batches = stream::try_unfold(grouping, |mut grouping| async move {
+            Ok(grouping.next_batch().await?.map(|batch| (batch, grouping)))
+        });
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
+    }
+
+    fn metrics(&self) -> Option<MetricsSet> {
+        Some(self.metrics.clone_inner())
+    }
+}
+
+struct Grouping {
+    plan: Arc<AggregateExec>,
+    /// `None` once it has ended.
+    input: Option<SendableRecordBatchStream>,
+    groups: Option<Groups>,
+    reservation: MemoryReservation,
+    metrics: BaselineMetrics,
+}
+
+impl Grouping {
+    async fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        while let Some(input) = &mut self.input {
+            let Some(batch) = input.try_next().await? else {
+                self.input = None;
+                break;
+            };
+            let _timer = self.metrics.elapsed_compute().timer();
+            let groups = match &mut self.groups {
+                Some(groups) => groups,
+                none => none.insert(Groups::new(&self.plan)?),
+            };
+            groups.add(&self.plan, &batch)?;
+            let bytes = groups.bytes();
+            if groups.keys.len() > MAX_GROUPS
+                || bytes > MAX_BYTES
+                || self.reservation.try_resize(bytes).is_err()
+            {
+                break;
+            }
+        }
+        self.reservation.free();
+        let Some(mut groups) = self.groups.take() else { return Ok(None) };
+        self.metrics.record_output(groups.keys.len());
+        let mut columns = groups.keys.emit(EmitTo::All)?;
+        for accumulator in &mut groups.accumulators {
+            columns.extend(accumulator.state(EmitTo::All)?);
+        }
+        Ok(Some(RecordBatch::try_new(self.plan.schema(), columns)?))
+    }
+}
+
+struct Groups {
+    keys: Box<dyn GroupValues>,
+    accumulators: Vec<Box<dyn GroupsAccumulator>>,
+    of_row: Vec<usize>,
+}
+
+impl Groups {
+    fn new(plan: &AggregateExec) -> Result<Self> {
+        let schema = plan.group_expr().group_schema(&plan.input().schema())?;
+        Ok(Self {
+            keys: new_group_values(schema, &GroupOrdering::None)?,
+            accumulators: plan
+                .aggr_expr()
+                .iter()
+                .map(|f| f.create_groups_accumulator())
+                .try_collect()?,
+            of_row: Vec::new(),
+        })
+    }
+
+    fn add(&mut self, plan: &AggregateExec, batch: &RecordBatch) -> Result<()> {
+        let evaluate =
+            |expr: &Arc<dyn PhysicalExpr>| expr.evaluate(batch)?.into_array(batch.num_rows());
+        let keys: Vec<ArrayRef> =
+            plan.group_expr().input_exprs().iter().map(evaluate).try_collect()?;
+        match distinct::groups(&keys) {
+            None => self.keys.intern(&keys, &mut self.of_row)?,
+            Some(by_id) => {
+                let mut by_name = Vec::new();
+                self.keys.intern(&take_arrays(&keys, &by_id.first_rows, None)?, &mut by_name)?;
+                self.of_row.clear();
+                self.of_row.extend(by_id.of_row.iter().map(|&id| by_name[id as usize]));
+            }
+        }
+        let functions = plan.aggr_expr().iter().zip(plan.filter_expr());
+        for (accumulator, (function, filter)) in self.accumulators.iter_mut().zip(functions) {
+            let arguments: Vec<ArrayRef> =
+                function.expressions().iter().map(evaluate).try_collect()?;
+            let filter = filter.as_ref().map(evaluate).transpose()?;
+            let filter = filter.as_ref().map(|filter| filter.as_boolean());
+            accumulator.update_batch(&arguments, &self.of_row, filter, self.keys.len())?;
+        }
+        Ok(())
+    }
+
+    fn bytes(&self) -> usize {
+        self.keys.size()
+            + self.accumulators.iter().map(|accumulator| accumulator.size()).sum::<usize>()
+    }
+}
