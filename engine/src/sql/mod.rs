@@ -1,14 +1,44 @@
-//! Plans SQLite's SQL for DataFusion.
+//! SQLite's SQL as a DataFusion plan.
+//!
+//! ```text
+//! text ─ dialect ─ sqlparser's tree ─ bind ─ LogicalPlan, which calls into `runtime`
+//! ```
+//!
+//! The binder tracks each expression's type, affinity and collation, and writes out every
+//! conversion, so that no coercion of DataFusion's decides a value. It is a whitelist: what it
+//! cannot guarantee is [`Error::Unsupported`], now or while the plan runs, and the caller then
+//! asks SQLite.
 
+mod bind;
+mod dialect;
+mod runtime;
 pub(crate) mod types;
 
 use datafusion::logical_expr::LogicalPlan;
 use rocpd_connectors::cell::OwnedValue;
+pub(crate) use runtime::{aggregate_functions, scalar_functions};
 
-use crate::{Error, Result, Session};
+use crate::{Result, Session};
+use bind::Binder;
 
-pub(crate) fn plan(_: &Session, _: &str, _: &[OwnedValue]) -> Result<LogicalPlan> {
-    Err(Error::Unsupported("no query is planned for DataFusion yet".to_owned()))
+/// An argument of a table function.
+pub(crate) enum TableArgument {
+    /// A subquery or the name of a relation. The fields have the names of its columns.
+    Relation(LogicalPlan),
+    Value(OwnedValue),
 }
 
-pub(crate) use plan as explain;
+/// Plans a query that SQLite has accepted, and whose parameters are all written `?N`.
+///
+/// Runs its uncorrelated scalar subqueries, which a cluster could not run as part of the plan.
+/// The columns are of the types of [`rocpd_connectors::cell`]; the caller names them.
+pub(crate) fn plan(session: &Session, text: &str, params: &[OwnedValue]) -> Result<LogicalPlan> {
+    let mut binder = Binder::new(session, params);
+    let plan = binder.statement(&*dialect::parse(text)?)?;
+    Ok(binder.run_subqueries(plan)?)
+}
+
+/// Like [`plan`], but scalar subqueries are left as stand-ins: the plan can be shown, not run.
+pub(crate) fn explain(session: &Session, text: &str, params: &[OwnedValue]) -> Result<LogicalPlan> {
+    Ok(Binder::new(session, params).statement(&*dialect::parse(text)?)?)
+}

@@ -170,7 +170,7 @@ const SIGN: u64 = 1 << 63;
 ///
 /// A number is its nearest double, its distance from that, and last its class. Only that last byte
 /// tells 1 from 1.0, so what compares for equality first makes whole reals integers.
-pub(super) fn encode(value: Value, out: &mut Vec<u8>) {
+pub(crate) fn encode(value: Value, out: &mut Vec<u8>) {
     let mut number = |nearest: f64, distance: i16, class: u8| {
         let bits = nearest.to_bits();
         out.push(NUMBER);

@@ -1,0 +1,242 @@
+//! What a name or a subquery in `FROM` stands for.
+
+use std::cell::Cell;
+use std::mem::take;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int64Array, RecordBatch};
+use arrow::datatypes::{DataType, Field, Schema};
+use datafusion::catalog::{MemTable, TableProvider};
+use datafusion::common::{Column, Result, TableReference};
+use datafusion::datasource::provider_as_source;
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use sqlparser::ast::{self, FunctionArg, FunctionArgExpr};
+
+use super::from::Table;
+use super::operator::declared;
+use super::rows::{Rows, project};
+use super::scope::{ROWID_NAMES, Reach, Source};
+use super::typed::{Affinity, Collation, Typed, apply};
+use super::{Binder, Relation, same_name};
+use crate::catalog::Body;
+use crate::scan::{POSITION, ScanTable};
+use crate::sql::runtime::convert::TO_DYNAMIC;
+use crate::sql::types::{Type, refuse};
+use crate::sql::{TableArgument, dialect};
+
+/// Each use of a view or CTE is bound anew, so views of views could grow exponentially.
+const MAX_TABLES: usize = 2000;
+
+pub(super) struct Cte {
+    definition: ast::Cte,
+    is_being_bound: Cell<bool>,
+    is_used: Cell<bool>,
+}
+
+impl Binder<'_> {
+    /// Binds with the query's `WITH` clause in reach.
+    pub(super) fn with_ctes<T>(
+        &mut self,
+        query: &ast::Query,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let ctes = query.with.iter().flat_map(|with| &with.cte_tables).map(|definition| Cte {
+            definition: definition.clone(),
+            is_being_bound: Cell::new(false),
+            is_used: Cell::new(false),
+        });
+        self.withs.push(ctes.collect());
+        let bound = self.nested(|binder| binder.nested(bind));
+        self.withs.pop();
+        bound
+    }
+
+    pub(super) fn named_table(&mut self, name: &[&str]) -> Result<Table> {
+        self.tables += 1;
+        if self.tables > MAX_TABLES {
+            return Err(refuse(format!("a query of more than {MAX_TABLES} tables")));
+        }
+        let (schema, name) = match *name {
+            [schema, name] => (Some(schema), name),
+            [name] => match self.find_cte(name) {
+                Some((level, index)) => return self.cte(level, index),
+                None => (None, name),
+            },
+            _ => return Err(refuse("a table's name of three parts")),
+        };
+        let relation = self.session.resolve(schema, name)?;
+        let relation = relation.ok_or_else(|| refuse(format!("the table {name}")))?;
+        let (rows, mut sources) = match &relation.body {
+            Body::Scan(table) => self.scan(name, table)?,
+            Body::Sql(text) => self.view(text)?,
+            Body::Computed { compute, .. } => self.in_memory(name, &compute(self.session)?)?,
+        };
+        for source in &mut sources {
+            if let Some(hidden) = relation.hidden.iter().find(|hidden| source.is_named(hidden)) {
+                let is_rowid = ROWID_NAMES.contains(&hidden.as_str());
+                source.reach = if is_rowid { Reach::RowId } else { Reach::Hidden };
+            }
+        }
+        Ok((rows, sources))
+    }
+
+    fn find_cte(&self, name: &str) -> Option<(usize, usize)> {
+        self.withs.iter().enumerate().rev().find_map(|(level, ctes)| {
+            let is_it = |cte: &Cte| same_name(&cte.definition.alias.name.value, name);
+            Some((level, ctes.iter().position(is_it)?))
+        })
+    }
+
+    fn cte(&mut self, level: usize, index: usize) -> Result<Table> {
+        let ctes = Rc::clone(&self.withs[level]);
+        let Cte { definition, is_being_bound, is_used } = &ctes[index];
+        if is_being_bound.replace(true) {
+            return Err(refuse("a recursive CTE"));
+        }
+        let (inner_withs, volatile_calls) = (self.withs.split_off(level + 1), self.volatile_calls);
+        let table = self.derived(&definition.query, &definition.alias.columns);
+        self.withs.extend(inner_withs);
+        is_being_bound.set(false);
+        if is_used.replace(true) && self.volatile_calls > volatile_calls {
+            return Err(refuse("a CTE with random values that is used twice"));
+        }
+        table
+    }
+
+    /// A view sees none of the names of the query that uses it.
+    fn view(&mut self, text: &str) -> Result<Table> {
+        let (frames, withs) = (take(&mut self.frames), take(&mut self.withs));
+        let table = dialect::parse(text).and_then(|query| self.derived(&query, &[]));
+        (self.frames, self.withs) = (frames, withs);
+        table
+    }
+
+    pub(super) fn derived(
+        &mut self,
+        query: &ast::Query,
+        names: &[ast::TableAliasColumnDef],
+    ) -> Result<Table> {
+        let Relation { rows, outputs } = self.query(query)?;
+        let mut sources: Vec<Source> = Vec::new();
+        for (at, output) in outputs.into_iter().enumerate() {
+            let mut value = output.value;
+            if value.ty == Type::Dynamic && value.affinity == Affinity::Unsure {
+                return Err(refuse("a compound subquery whose column mixes types and affinities"));
+            }
+            (value.collation, value.is_collated) =
+                (Some(value.collation.unwrap_or_default()), false);
+            // SQLite renames a column whose name is taken, or is TRUE or FALSE.
+            let name = names.get(at).map(|column| column.name.value.clone()).or(output.name);
+            let name = name.filter(|name| {
+                !sources.iter().any(|source| source.is_named(name))
+                    && !["true", "false"].iter().any(|word| same_name(word, name))
+            });
+            sources.push(Source { table: None, name, reach: Reach::Visible, value });
+        }
+        Ok((rows, sources))
+    }
+
+    fn scan(&mut self, name: &str, table: &Arc<ScanTable>) -> Result<Table> {
+        let (rows, mut sources) = self.provided(name, table.clone())?;
+        for (Source { value, .. }, column) in sources.iter_mut().zip(table.columns()) {
+            value.affinity = match column.declared_type.as_str() {
+                "" => Affinity::None,
+                type_name => declared(type_name).0,
+            };
+            if let Some(collation) = &column.collation {
+                value.collation = Some(Collation::named(collation)?);
+            }
+        }
+        Ok((rows, sources))
+    }
+
+    fn in_memory(&mut self, name: &str, batch: &RecordBatch) -> Result<Table> {
+        let position = Arc::new(Field::new(POSITION, DataType::Int64, false));
+        let fields: Vec<_> = batch.schema().fields().iter().cloned().chain([position]).collect();
+        let positions: ArrayRef =
+            Arc::new(Int64Array::from_iter_values(0..batch.num_rows() as i64));
+        let columns = batch.columns().iter().cloned().chain([positions]).collect();
+        let batch = RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?;
+        self.provided(name, Arc::new(MemTable::try_new(batch.schema(), vec![vec![batch]])?))
+    }
+
+    /// A table whose last column is the rows' position.
+    fn provided(&mut self, name: &str, provider: Arc<dyn TableProvider>) -> Result<Table> {
+        let qualifier = TableReference::bare(self.fresh(name).name);
+        let plan =
+            LogicalPlanBuilder::scan(qualifier, provider_as_source(provider), None)?.build()?;
+        let mut columns = plan.schema().columns();
+        let order = columns.pop().map(|position| Expr::Column(position).sort(true, true));
+        let names = columns.iter().map(|column| column.name.clone()).collect();
+        self.table_of(Rows { plan, order: order.into_iter().collect() }, names)
+    }
+
+    /// The first columns of a plan under these names, each with the affinity of its type.
+    fn table_of(&mut self, mut rows: Rows, names: Vec<String>) -> Result<Table> {
+        let columns = rows.plan.schema().iter().zip(names).map(|((table, field), name)| {
+            let column = Expr::Column(Column::from((table, field)));
+            let mut value = match Type::of(field.data_type()) {
+                Some(Type::Null) | None => {
+                    Typed::new(apply(TO_DYNAMIC, vec![column]), Type::Dynamic)
+                }
+                Some(ty) => Typed::new(column, ty),
+            };
+            value.collation = Some(Collation::Binary);
+            value.affinity = match value.ty {
+                Type::Text => Affinity::Text,
+                _ if value.is_number() => Affinity::Numeric,
+                _ => Affinity::Blob,
+            };
+            Source { table: None, name: Some(name), reach: Reach::Visible, value }
+        });
+        let mut sources: Vec<_> = columns.collect();
+        rows.plan =
+            self.compute(rows.plan, sources.iter_mut().map(|source| &mut source.value.expr))?;
+        Ok((rows, sources))
+    }
+
+    pub(super) fn table_function(&mut self, name: &str, args: &[FunctionArg]) -> Result<Table> {
+        let unknown = || refuse(format!("the table function {name}()"));
+        let mut arguments = Vec::new();
+        for arg in args {
+            let FunctionArg::Unnamed(FunctionArgExpr::Expr(arg)) = arg else {
+                return Err(unknown());
+            };
+            let (rows, sources) = match arg {
+                ast::Expr::Subquery(query) => self.derived(query, &[])?,
+                ast::Expr::Identifier(table) => {
+                    self.named_table(&[&table.value]).map_err(|_| unknown())?
+                }
+                constant => {
+                    arguments.push(TableArgument::Value(
+                        self.evaluate(constant).map_err(|_| unknown())?,
+                    ));
+                    continue;
+                }
+            };
+            let columns =
+                sources.into_iter().filter(|source| source.reach == Reach::Visible).map(|source| {
+                    let name = source
+                        .name
+                        .ok_or_else(|| refuse(format!("an unnamed column given to {name}()")))?;
+                    Ok(source.value.stored().0.alias(name))
+                });
+            let plan = project(rows.plan, columns.collect::<Result<_>>()?)?;
+            arguments.push(TableArgument::Relation(self.run_subqueries(super::prune(plan)?)?));
+        }
+        let plan: LogicalPlan = table_function(name, arguments).ok_or_else(unknown)??;
+        let names: Vec<_> =
+            plan.schema().fields().iter().map(|field| field.name().clone()).collect();
+        let renamed = plan.schema().columns().into_iter().map(|column| {
+            let name = self.fresh(&column.name).name;
+            Expr::Column(column).alias(name)
+        });
+        let renamed = renamed.collect();
+        self.table_of(Rows::unordered(project(plan, renamed)?), names)
+    }
+}
+
+fn table_function(_name: &str, _arguments: Vec<TableArgument>) -> Option<Result<LogicalPlan>> {
+    None
+}
