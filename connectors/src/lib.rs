@@ -8,10 +8,12 @@ pub mod inputs;
 pub mod isa;
 mod open;
 pub mod output;
+pub mod package;
 pub mod source;
 pub mod sqlite;
 pub mod store;
 pub mod text;
+pub mod writer;
 
 pub use error::{Error, Result};
 pub use open::open;

@@ -14,8 +14,6 @@ pub fn open(input: &Input, store: &Store) -> Result<Arc<dyn Source>> {
             Err(Error::unreadable(&input.location, "Parquet inputs are not supported"))
         }
 
-        Kind::Collected => {
-            Err(Error::unreadable(&input.location, "Arrow inputs are not supported"))
-        }
+        Kind::Collected => crate::collected::open(&input.location, store),
     }
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use cpp_demangle::Symbol;
+use rocpd_schema::kernel_name::truncated;
 
 /// The C++ name for a linker's name. Anything else stays as it is, less a kernel descriptor's `.kd`.
 pub(crate) fn demangle(name: &str) -> Cow<'_, str> {
@@ -15,32 +16,7 @@ pub(crate) fn demangle(name: &str) -> Cow<'_, str> {
 /// The function's own name: no return type, namespace, template arguments or parameters.
 pub(crate) fn short_name(name: &str) -> Cow<'_, str> {
     match demangle(name) {
-        Cow::Borrowed(name) => Cow::Borrowed(bare(name)),
-        Cow::Owned(name) => Cow::Owned(bare(&name).to_owned()),
+        Cow::Borrowed(name) => Cow::Borrowed(truncated(name)),
+        Cow::Owned(name) => Cow::Owned(truncated(&name).to_owned()),
     }
-}
-
-fn bare(name: &str) -> &str {
-    let mut rest = name.trim_end_matches(' ');
-    while let Some(before) = before_last_group(rest) {
-        rest = before.trim_end_matches(' ');
-    }
-    rest.rsplit([' ', ':']).next().filter(|word| !word.is_empty()).unwrap_or(name)
-}
-
-/// What precedes the bracketed group that ends `text`.
-fn before_last_group(text: &str) -> Option<&str> {
-    let close = text.bytes().last()?;
-    let open = match close {
-        b')' => b'(',
-        b'>' => b'<',
-        b']' => b'[',
-        _ => return None,
-    };
-    let mut depth = 0;
-    let start = text.bytes().rposition(|byte| {
-        depth += i64::from(byte == close) - i64::from(byte == open);
-        depth == 0
-    })?;
-    Some(&text[..start])
 }

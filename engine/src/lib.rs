@@ -4,6 +4,7 @@
 
 mod answer;
 mod catalog;
+mod database;
 mod distinct;
 mod error;
 mod fallback;

@@ -112,6 +112,11 @@ enum Action {
 }
 
 impl Staging {
+    /// Where the output called `name` ends up.
+    pub fn location(&self, name: &str) -> String {
+        self.destination.location(name)
+    }
+
     /// A new, unbuffered file.
     pub fn file(&self, name: &str) -> Result<StagedFile> {
         let location = self.destination.location(name);

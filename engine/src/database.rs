@@ -1,0 +1,166 @@
+//! Writing a session's recordings as one database in AMD's schema.
+
+use arrow::array::ArrayRef;
+use foldhash::HashSet;
+use itertools::Itertools;
+use rocpd_connectors::cell::{Cells, MixedBuilder, Reading, Value};
+use rocpd_connectors::output::{Destination, Staging};
+use rocpd_connectors::source::{Batch, Column, Part, StoredRecording};
+use rocpd_connectors::writer::{DatabaseWriter, NewTable};
+use rocpd_schema::{Version, environment, metadata, tables};
+
+use crate::catalog::Recording;
+use crate::{Error, Result, Session};
+
+impl Session {
+    /// Copies all recordings into the database `name` in `folder`, and gives its location. No id,
+    /// guid or timestamp changes.
+    ///
+    /// # Errors
+    /// Fails if the recordings differ in schema version, if one occurs twice, or if the output
+    /// would replace an input.
+    pub fn merge(&self, folder: &str, name: &str) -> Result<String> {
+        const ADVICE: &str = "The other commands read such inputs together where they are, \
+                              and `rocpd convert -f rocpd` writes them to one file";
+        let refuse =
+            |cause: String| Err(Error::Failed(format!("cannot merge: {cause}.\n{ADVICE}")));
+        if let Some(problem) = self.problems().iter().find(|problem| problem.code == "duplicate") {
+            let source = problem.source.as_deref().unwrap_or_default();
+            return refuse(format!(
+                "{source} holds a recording whose guid an earlier input has too"
+            ));
+        }
+        let version = |r: &Recording| r.schema_version.clone().unwrap_or_else(|| "none".to_owned());
+        let mut kinds = self.catalog.recordings().iter().unique_by(|r| Version::parse(&version(r)));
+        if let Some((a, b)) = kinds.next_tuple() {
+            let (a, of_a, b, of_b) = (a.location(), version(a), b.location(), version(b));
+            return refuse(format!("{a} has schema version {of_a}, but {b} has {of_b}"));
+        }
+
+        let destination = Destination::new(folder, &self.store).protecting(self.inputs());
+        let (staging, location) = (destination.stage(), destination.location(name));
+        write(self, &staging, name, true)?;
+        staging.publish()?;
+        Ok(location)
+    }
+}
+
+/// Stages the database `name`, with the rows that lie in the session's time window.
+pub(crate) fn write(
+    session: &Session,
+    staging: &Staging,
+    name: &str,
+    keep_environment: bool,
+) -> Result<()> {
+    let catalog = &session.catalog;
+    let mut writer = DatabaseWriter::create(&staging.path(name)?, &staging.location(name))?;
+    let mut suffixes = HashSet::default();
+    for recording in catalog.recordings() {
+        let stored = stored_name(recording, &mut suffixes);
+        // Referenced tables first, and then those that the schema does not know.
+        let order = |name: &String| {
+            tables::all().position(|table| table.name == name).unwrap_or(usize::MAX)
+        };
+        for name in recording.table_names().into_iter().sorted_by_key(order) {
+            let Some(table) = recording.table(&name)? else { continue };
+            let columns = table.columns();
+            let scan = catalog.scan_table(&name)?.select(&names(columns), Reading::Raw)?;
+            let secrets = table
+                .position("environment")
+                .filter(|_| name == "rocpd_info_process" && !keep_environment);
+            let read = || scan.read(recording, Part::WHOLE).map(|batch| unpack(batch?, secrets));
+            writer.add_table(NewTable { name: &name, columns, recording: Some(&stored) }, read)?;
+        }
+        if stored.suffix != recording.suffix() {
+            writer.retag(&stored)?;
+        }
+    }
+
+    let sources = catalog.sources();
+    for name in sources.iter().flat_map(|source| source.other_table_names()).unique() {
+        let mut columns: Vec<Column> = Vec::new();
+        for source in &sources {
+            columns.extend(
+                source
+                    .other_table(&name.to_ascii_lowercase())?
+                    .iter()
+                    .flat_map(|table| table.columns())
+                    .cloned(),
+            );
+        }
+        let columns =
+            columns.into_iter().unique_by(|column| column.name.to_ascii_lowercase()).collect_vec();
+        let is_ours = rocpd_schema::views::find(&name).is_some()
+            || tables::find(&name).is_some()
+            || name == "recordings";
+        if is_ours {
+            session
+                .monitor()
+                .notice(&format!("table `{name}` is left out, as a view has its name"));
+        } else if !name.starts_with("sqlite_") {
+            let table = catalog.scan_table(&name)?;
+            let scan = table.select(&names(&columns), Reading::Raw)?;
+            let read = || {
+                table
+                    .recordings()
+                    .iter()
+                    .flat_map(|r| scan.read(r, Part::WHOLE))
+                    .map(|batch| unpack(batch?, None))
+            };
+            writer.add_table(NewTable { name: &name, columns: &columns, recording: None }, read)?;
+        }
+    }
+
+    let mut other_views = Vec::new();
+    for source in sources.iter().filter(|source| !source.view_names().is_empty()) {
+        let names = source.view_names();
+        let is_own = |name: &str| names.iter().any(|own| own.eq_ignore_ascii_case(name));
+        let views =
+            source.stored_objects()?.into_iter().filter(|o| o.kind == "view" && is_own(&o.name));
+        other_views.extend(views.filter_map(|view| Some((view.name, view.sql?))));
+    }
+    let other_views =
+        other_views.into_iter().unique_by(|(name, _)| name.to_ascii_lowercase()).collect_vec();
+    let columns_of = |table: &str| {
+        catalog.stored_columns(table).map(|columns| names(&columns)).unwrap_or_default()
+    };
+    for view in writer.finish(columns_of, &other_views)? {
+        session
+            .monitor()
+            .notice(&format!("view `{view}` is left out, as SQLite refuses its definition"));
+    }
+    Ok(())
+}
+
+/// A recording keeps its suffix, unless an earlier one has it or its guid was numbered.
+fn stored_name(recording: &Recording, taken: &mut HashSet<String>) -> StoredRecording {
+    let guid = recording.guid.clone();
+    let is_renamed =
+        recording.source.recordings().get(recording.index).is_none_or(|stored| stored.guid != guid);
+    let own =
+        Some(recording.suffix().to_owned()).filter(|suffix| !is_renamed && !suffix.is_empty());
+    let derived = metadata::suffix_of(&guid);
+    let mut candidates =
+        own.into_iter().chain([derived.clone()]).chain((2..).map(|n| format!("{derived}_{n}")));
+    let suffix =
+        candidates.find(|suffix| taken.insert(suffix.to_ascii_lowercase())).unwrap_or_default();
+    StoredRecording { guid, suffix }
+}
+
+fn names(columns: &[Column]) -> Vec<String> {
+    columns.iter().map(|column| column.name.clone()).collect()
+}
+
+/// `secrets` is the position of an environment that is to be filtered.
+fn unpack(batch: arrow::array::RecordBatch, secrets: Option<usize>) -> Result<Batch> {
+    let mut columns: Vec<ArrayRef> = batch.columns().to_vec();
+    if let Some(column) = secrets.map(|position| &mut columns[position]) {
+        let (cells, mut shareable) = (Cells::new(column)?, MixedBuilder::default());
+        for row in 0..batch.num_rows() {
+            let text = cells.get(row).as_text().unwrap_or_default();
+            shareable.push(Value::Text(&environment::shareable_json(text)));
+        }
+        *column = shareable.finish();
+    }
+    Ok(Batch { rows: batch.num_rows(), columns })
+}
