@@ -1,3 +1,164 @@
 //! Writers of the export formats. They know nothing of SQL.
+//!
+//! Every writer works the same way, so that its memory does not grow with the profile:
+//!
+//! ```text
+//! recording ─ pieces of its views ─ formatted on all cores ─ merged by start ─ file
+//!             (`read`)              (the writer)             (`order`)
+//! ```
 
+pub mod category;
+pub mod csv;
+mod file;
+pub mod json;
+mod lanes;
+mod order;
+pub mod otf2;
+pub mod perfetto;
+mod read;
 pub mod spreadsheet;
+pub mod statistics;
+
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub use read::{Recording, Relations};
+
+use crate::Result;
+use crate::output::{Destination, Staging};
+
+/// What to export, and where to.
+pub struct Export<'a> {
+    /// In the order in which they are written.
+    pub recordings: &'a [Recording],
+    pub destination: &'a Destination,
+    pub staging: &'a Staging,
+    /// What the names of the files start with. It may hold folders.
+    pub name: &'a str,
+    pub agent_index: AgentIndex,
+    /// Names each kernel after its ROCTx range, where it has one.
+    pub kernel_rename: bool,
+    pub resources: Resources<'a>,
+    pub progress: Progress<'a>,
+}
+
+/// How devices are numbered in an export.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum AgentIndex {
+    /// The hardware's node number: `Agent 4`.
+    Absolute,
+    /// Counts the devices that the process could see: `Agent 2`.
+    #[default]
+    Relative,
+    /// Counts CPUs and GPUs apart: `GPU 0`.
+    TypeRelative,
+}
+
+named!(AgentIndex { "absolute": Absolute, "relative": Relative, "type-relative": TypeRelative });
+
+/// The value that has this name, in any case.
+///
+/// # Errors
+/// Gives a message that lists the names.
+pub fn choose<T: Copy>(word: &str, names: &[(&str, T)]) -> Result<T, String> {
+    let found = names.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
+    found.map(|(_, value)| *value).ok_or_else(|| {
+        let names: Vec<_> = names.iter().map(|(name, _)| *name).collect();
+        format!("`{word}` is not one of {}", names.join(", "))
+    })
+}
+
+/// Gives an enum its names on the command line.
+macro_rules! named {
+    ($type:ty { $($name:literal: $variant:ident),* $(,)? }) => {
+        impl $type {
+            /// Each with its name on the command line.
+            pub const NAMES: &[(&str, Self)] = &[$(($name, Self::$variant)),*];
+        }
+
+        impl std::str::FromStr for $type {
+            type Err = String;
+
+            fn from_str(word: &str) -> Result<Self, String> {
+                $crate::export::choose(word, Self::NAMES)
+            }
+        }
+    };
+}
+use named;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Resources<'a> {
+    pub threads: usize,
+    /// Rows that wait for their turn go to `temporary_folder` beyond this many bytes.
+    pub sort_bytes: usize,
+    pub temporary_folder: &'a Path,
+}
+
+/// Tells how many formats have been written: 1.5 is all of the first and half of the second.
+pub struct Progress<'a> {
+    report: &'a (dyn Fn(f64) + Sync),
+    formats_done: AtomicU64,
+    done_rows: AtomicU64,
+    total_rows: AtomicU64,
+}
+
+impl<'a> Progress<'a> {
+    pub fn new(report: &'a (dyn Fn(f64) + Sync)) -> Self {
+        let [formats_done, done_rows, total_rows] = Default::default();
+        Self { report, formats_done, done_rows, total_rows }
+    }
+
+    /// Comes before each format.
+    pub fn begin(&self, formats_done: usize) {
+        self.formats_done.store(formats_done as u64, Ordering::Relaxed);
+        self.done_rows.store(0, Ordering::Relaxed);
+        self.total_rows.store(0, Ordering::Relaxed);
+    }
+
+    pub(crate) fn expect(&self, rows: u64) {
+        self.total_rows.fetch_add(rows, Ordering::Relaxed);
+    }
+
+    pub(crate) fn advance(&self, rows: u64) {
+        let done = self.done_rows.fetch_add(rows, Ordering::Relaxed) + rows;
+        let total = self.total_rows.load(Ordering::Relaxed).max(1);
+        let formats_done = self.formats_done.load(Ordering::Relaxed) as f64;
+        (self.report)(formats_done + (done as f64 / total as f64).min(1.0));
+    }
+}
+
+impl Export<'_> {
+    pub(crate) fn file_name(&self, ending: &str) -> String {
+        match self.name {
+            name if name.is_empty() || name.ends_with('/') => format!("{name}{ending}"),
+            name => format!("{name}_{ending}"),
+        }
+    }
+
+    /// `O_parquet`, say.
+    pub(crate) fn folder(&self, ending: &str) -> Result<std::path::PathBuf> {
+        self.staging.folder(&self.file_name(ending))
+    }
+
+    /// Sets the goal of [`Progress`] to one pass over all events.
+    fn expect_all_events(&self) -> Result<()> {
+        for recording in self.recordings {
+            let pieces = recording.pieces(&read::EVENT_VIEWS)?;
+            self.progress.expect(pieces.iter().map(|piece| piece.estimated_rows).sum());
+        }
+        Ok(())
+    }
+
+    /// `rank 07: `, unless the process ran alone. It is padded for viewers that sort by name.
+    fn rank_label(&self, recording: &Recording) -> Option<String> {
+        let last = self.recordings.iter().filter_map(|recording| recording.rank).max()?;
+        let digits = last.to_string().len();
+        let rank = recording.rank.filter(|rank| *rank != 0 || self.recordings.len() > 1)?;
+        Some(format!("rank {rank:0digits$}: "))
+    }
+
+    fn kernel_name<'t>(&self, name: &'t str, range: &'t str) -> &'t str {
+        if self.kernel_rename && !range.is_empty() { range } else { name }
+    }
+}
