@@ -1,0 +1,30 @@
+//! `rocpd man`.
+
+use clap_mangen::Man;
+use rocpd_connectors::output::Destination;
+use rocpd_connectors::store::Store;
+
+use crate::error::Result;
+use crate::{flags, programs, terminal};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The folder for the pages, such as ~/.local/share/man/man1
+    #[arg(value_hint = clap::ValueHint::DirPath)]
+    folder: String,
+}
+
+pub(crate) fn run(args: Args) -> Result<()> {
+    let staging = Destination::new(&flags::expand_path(&args.folder), &Store::default()).stage();
+    for program in programs::all() {
+        let mut program = program.disable_help_subcommand(true);
+        program.build();
+        for command in std::iter::once(&program).chain(program.get_subcommands()) {
+            let page =
+                Man::new(command.clone()).source(concat!("rocpd-sql ", env!("CARGO_PKG_VERSION")));
+            page.render(&mut staging.file(&page.get_filename())?)?;
+        }
+    }
+    staging.publish()?.iter().for_each(|location| terminal::exported(location));
+    Ok(())
+}

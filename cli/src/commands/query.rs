@@ -1,0 +1,55 @@
+//! `rocpd query`.
+
+use std::path::PathBuf;
+
+use rocpd_engine::Params;
+
+use crate::error::{Error, Result};
+use crate::flags::{self, InputFlags, ReportFlags};
+use crate::report::Report;
+use crate::terminal::{self, Progress};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  rocpd query -i job/ --query 'SELECT * FROM top_kernels LIMIT 10'"
+)]
+pub(crate) struct Args {
+    /// The query, in SQLite's dialect
+    // A query may start with a `--` comment.
+    #[arg(long, value_name = "SQL", allow_hyphen_values = true)]
+    query: String,
+
+    /// A file of SQL to run first, such as views and temporary tables. It changes no input
+    #[arg(long, value_name = "FILE", value_parser = flags::local_path)]
+    script: Option<PathBuf>,
+
+    #[command(flatten)]
+    input: InputFlags,
+
+    #[command(flatten)]
+    report: ReportFlags,
+}
+
+pub(crate) fn run(args: Args) -> Result<()> {
+    let writer = args.report.writer(&args.input)?;
+    let script = args
+        .script
+        .map(|path| rocpd_connectors::text::read(&path).map(|text| (path, text)))
+        .transpose()?;
+    let session = args.input.open()?;
+
+    let progress = Progress::start("Running the query");
+    if let Some((path, text)) = script {
+        session.script(&text).map_err(|error| Error::from(error).within(path.display()))?;
+    }
+    let answer = session.sql(&args.query, &Params::none())?;
+    drop(progress);
+
+    if answer.schema().fields().is_empty() {
+        return Err(Error::usage("--query gives no result; other statements belong in --script"));
+    }
+    if answer.num_rows() == 0 {
+        terminal::note("The query gave no rows.");
+    }
+    writer.write(&Report::single("Query result", answer).with_query(args.query))
+}

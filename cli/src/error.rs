@@ -1,0 +1,78 @@
+//! Why a command failed, and the exit status that says so.
+
+use std::fmt::Display;
+use std::io;
+
+use crate::interrupt;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+const FAILURE: u8 = 1;
+const USAGE: u8 = 2;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("{message}")]
+    Message { status: u8, message: String },
+    /// The command has already said what there is to say.
+    #[error("exit status {0}")]
+    Silent(u8),
+    #[error("interrupted")]
+    Interrupted,
+    /// From a writer, whose message names the file.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl Error {
+    /// The command line is at fault.
+    pub fn usage(message: impl Display) -> Self {
+        Self::with_status(USAGE, message)
+    }
+
+    pub fn failed(message: impl Display) -> Self {
+        Self::with_status(FAILURE, message)
+    }
+
+    pub fn with_status(status: u8, message: impl Display) -> Self {
+        Self::Message { status, message: message.to_string() }
+    }
+
+    /// Says in which file the mistake is.
+    pub fn within(self, place: impl Display) -> Self {
+        match self {
+            Self::Message { status, message } => {
+                Self::with_status(status, format!("{place}: {message}"))
+            }
+            other => other,
+        }
+    }
+
+    pub fn status(&self) -> u8 {
+        match self {
+            Self::Message { status, .. } | Self::Silent(status) => *status,
+            Self::Interrupted => interrupt::exit_status(),
+            Self::Io(_) => FAILURE,
+        }
+    }
+}
+
+impl From<rocpd_connectors::Error> for Error {
+    fn from(error: rocpd_connectors::Error) -> Self {
+        match error {
+            rocpd_connectors::Error::Missing { .. } => Self::usage(error),
+            rocpd_connectors::Error::Cancelled => Self::Interrupted,
+            _ => Self::failed(error),
+        }
+    }
+}
+
+impl From<rocpd_engine::Error> for Error {
+    fn from(error: rocpd_engine::Error) -> Self {
+        match error {
+            rocpd_engine::Error::Cancelled => Self::Interrupted,
+            _ if error.is_usage() => Self::usage(error),
+            _ => Self::failed(error),
+        }
+    }
+}

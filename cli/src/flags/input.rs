@@ -1,0 +1,151 @@
+//! Which profiles to open, and how.
+
+use std::num::NonZero;
+use std::ops::Deref;
+
+use clap::ValueHint;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use itertools::Itertools;
+use rocpd_engine::resources::parse_size;
+use rocpd_engine::{Engine, Options, Problem, Ranks, Session};
+
+use super::{S3Flags, WindowFlags, expand_home};
+use crate::error::Result;
+use crate::interrupt;
+use crate::render::text;
+use crate::terminal::{self, Progress};
+
+/// Findings of one kind share a line, which spells out this many.
+const MAX_PROBLEMS_SHOWN: usize = 3;
+
+#[derive(clap::Args)]
+pub(crate) struct InputFlags {
+    #[command(flatten)]
+    pub inputs: InputList,
+
+    #[command(flatten)]
+    pub session: SessionFlags,
+}
+
+impl InputFlags {
+    pub fn open(&self) -> Result<Session> {
+        self.open_with(&self.inputs, |_| {})
+    }
+
+    /// Opens other inputs, or with options that only one command has.
+    pub fn open_with(
+        &self,
+        inputs: &[String],
+        adjust: impl FnOnce(&mut Options),
+    ) -> Result<Session> {
+        self.session.open(inputs, adjust)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Input")]
+pub(crate) struct InputList {
+    /// Databases, folders, globs, packages, YAML lists or s3:// URLs. It may be repeated
+    #[arg(short, long, required = true, num_args = 1.., value_hint = ValueHint::AnyPath)]
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new().map(|word| expand_home(&word)))]
+    input: Vec<String>,
+}
+
+impl Deref for InputList {
+    type Target = [String];
+
+    fn deref(&self) -> &[String] {
+        &self.input
+    }
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Input")]
+pub(crate) struct SessionFlags {
+    /// Go on without an input that cannot be read
+    #[arg(long)]
+    skip_unreadable: bool,
+
+    /// Read only these ranks, as in 0,4-7
+    #[arg(long, value_name = "LIST")]
+    ranks: Option<Ranks>,
+
+    /// AMD's tool merges above this many inputs. We read any number in place
+    #[arg(long, hide = true)]
+    automerge_limit: Option<i64>,
+
+    /// A regular expression for the names of communication kernels, in place of the usual ones
+    #[arg(long, value_name = "REGEX")]
+    comm_pattern: Option<String>,
+
+    #[command(flatten)]
+    pub s3: S3Flags,
+
+    #[command(flatten)]
+    window: WindowFlags,
+
+    #[command(flatten)]
+    engine: EngineFlags,
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Engine")]
+struct EngineFlags {
+    /// What runs the SQL. `auto` takes DataFusion wherever it gives SQLite's answer
+    #[arg(long, ignore_case = true, default_value = "auto")]
+    #[arg(value_parser = PossibleValuesParser::new(["auto", "datafusion", "sqlite"]).try_map(|name| name.parse::<Engine>()))]
+    engine: Engine,
+
+    /// How many threads to use [default: the job's cores, or at most 16]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<usize>>,
+
+    /// The memory that sorts, joins and aggregates may hold before they spill to disk, as in 4GB
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    memory_limit: Option<u64>,
+}
+
+impl SessionFlags {
+    /// Also reports the inputs' problems, and from here on a signal cancels the work.
+    pub fn open(&self, inputs: &[String], adjust: impl FnOnce(&mut Options)) -> Result<Session> {
+        let mut options = Options::default();
+        options.skip_unreadable = self.skip_unreadable;
+        options.ranks = self.ranks.clone();
+        options.window = self.window.options();
+        options.engine = self.engine.engine;
+        options.threads = self.engine.threads.map(NonZero::get);
+        options.memory_limit = self.engine.memory_limit;
+        options.s3_access = self.s3.access();
+        options.comm_pattern = self.comm_pattern.clone();
+        options.monitor = interrupt::monitor().clone();
+        adjust(&mut options);
+
+        interrupt::listen();
+        let _progress = Progress::start("Opening");
+        let inputs = inputs.iter().map(|word| expand_home(word)).collect_vec();
+        let session = Session::open(&inputs, &options)?;
+        warn_of(session.problems());
+        Ok(session)
+    }
+
+    pub fn window(&self) -> &WindowFlags {
+        &self.window
+    }
+
+    pub fn with_window(&self, window: WindowFlags) -> Self {
+        Self { window, ..self.clone() }
+    }
+}
+
+fn warn_of(problems: &[Problem]) {
+    for code in problems.iter().map(|problem| problem.code).unique() {
+        let mut messages =
+            problems.iter().filter(|problem| problem.code == code).map(|problem| &problem.message);
+        let shown = messages.by_ref().take(MAX_PROBLEMS_SHOWN).join("; ");
+        let rest = match messages.count() {
+            0 => String::new(),
+            count => format!("; and {count} more, which the `problems` view lists"),
+        };
+        terminal::warn(&format!("{code}: {}{rest}", text::one_line(&shown)));
+    }
+}

@@ -1,0 +1,13 @@
+//! The flags that several commands share, in groups to `#[command(flatten)]`.
+
+mod input;
+mod output;
+mod report;
+mod s3;
+mod window;
+
+pub(crate) use input::{InputFlags, InputList, SessionFlags};
+pub(crate) use output::{OutputFlags, expand_home, expand_path, local_path};
+pub(crate) use report::ReportFlags;
+pub(crate) use s3::S3Flags;
+pub(crate) use window::WindowFlags;

@@ -1,0 +1,98 @@
+//! CSV results.
+
+use std::fmt::Write as _;
+use std::io::Write;
+
+use rocpd_connectors::cell::Value;
+use rocpd_connectors::export::spreadsheet;
+use rocpd_engine::Answer;
+
+use super::{number, rows};
+use crate::error::Result;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Dialect {
+    /// Names as they are, and quotes only where needed
+    #[default]
+    #[value(alias = "rocm-7.0", alias = "rocprofv3")]
+    Plain,
+    /// Names in title case, and quotes around all that is not a number
+    #[value(name = "rocm-7.1")]
+    Rocm71,
+}
+
+pub(crate) fn write(answer: &Answer, dialect: Dialect, out: &mut dyn Write) -> Result<()> {
+    let quote_all = dialect == Dialect::Rocm71;
+    let names = rows::names(answer).into_iter();
+    let names: Vec<String> =
+        names.map(|name| if quote_all { title_case(&name) } else { name }).collect();
+    let mut header = String::new();
+    push_row(
+        &mut header,
+        &names.iter().map(|name| Value::Text(name)).collect::<Vec<_>>(),
+        quote_all,
+    );
+    out.write_all(header.as_bytes())?;
+    rows::write(answer, out, |line, _, row| push_row(line, row, quote_all))
+}
+
+fn push_row(line: &mut String, row: &[Value], quote_all: bool) {
+    // Readers skip a blank line, so a row of one empty cell needs its quotes.
+    let quote_empty = quote_all || row.len() == 1;
+    for (index, &value) in row.iter().enumerate() {
+        if index > 0 {
+            line.push(',');
+        }
+        match value {
+            Value::Null | Value::Text("") => line.push_str(if quote_empty { "\"\"" } else { "" }),
+            Value::Integer(integer) => number::push_integer(line, integer),
+            Value::Real(real) => number::push_real(line, real),
+            Value::Text(text) => push_text(line, &spreadsheet::defuse(text), quote_all),
+            Value::Blob(bytes) => push_text(line, &python_bytes(bytes), quote_all),
+        }
+    }
+    line.push('\n');
+}
+
+fn push_text(line: &mut String, text: &str, quote_all: bool) {
+    // No early exit, so that the loop vectorises.
+    let is_special = |any, byte| any | matches!(byte, b',' | b'"' | b'\n' | b'\r');
+    if !quote_all && !text.bytes().fold(false, is_special) {
+        return line.push_str(text);
+    }
+    line.push('"');
+    for (index, piece) in text.split('"').enumerate() {
+        line.push_str(if index > 0 { "\"\"" } else { "" });
+        line.push_str(piece);
+    }
+    line.push('"');
+}
+
+/// A blob as AMD's tool writes it, which Python's `ast.literal_eval` reads back.
+fn python_bytes(bytes: &[u8]) -> String {
+    let quote = if bytes.contains(&b'\'') && !bytes.contains(&b'"') { '"' } else { '\'' };
+    let mut literal = format!("b{quote}");
+    for &byte in bytes {
+        let _ = match char::from(byte) {
+            c @ ('\'' | '"') if c != quote => literal.write_char(c),
+            _ => write!(literal, "{}", byte.escape_ascii()),
+        };
+    }
+    literal.push(quote);
+    literal
+}
+
+/// A letter is upper case unless a letter precedes it: `size32bit` gives `Size32Bit`.
+fn title_case(name: &str) -> String {
+    let mut title = String::new();
+    let mut after_letter = false;
+    for c in name.chars() {
+        if after_letter {
+            title.extend(c.to_lowercase())
+        } else {
+            title.extend(c.to_uppercase())
+        }
+        after_letter = c.is_alphabetic();
+    }
+    title
+}

@@ -1,0 +1,147 @@
+//! Users' own Jinja2 templates.
+
+use std::io::Write;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use minijinja::value::{Enumerator, Object, ObjectRepr};
+use minijinja::{Environment, ErrorKind, context};
+use rocpd_connectors::cell::Value;
+use rocpd_engine::Answer;
+
+use super::{html, number, rows};
+use crate::error::{Error, Result};
+use crate::report::Document;
+
+/// The title that templates written for AMD's tool expect.
+const TITLE: &str = "SQLite Query Dashboard";
+/// A template gets all its rows at once, in memory.
+const MAX_CELLS: usize = 20_000_000;
+
+pub(crate) struct Template {
+    environment: Environment<'static>,
+    folder: PathBuf,
+    name: String,
+}
+
+impl Template {
+    /// Reads and compiles the template, so that a mistake in it shows before the query runs.
+    pub fn load(path: &Path) -> Result<Self> {
+        let source = rocpd_connectors::text::read(path)?;
+        let folder = path.parent().unwrap_or(Path::new("")).to_owned();
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+
+        let mut environment = Environment::new();
+        minijinja_contrib::add_to_environment(&mut environment);
+        environment
+            .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+        // The result is a page whatever the template is called, so names must stay text in it.
+        environment.set_auto_escape_callback(|_| minijinja::AutoEscape::Html);
+        environment.set_loader(loader(folder.clone()));
+        let added = environment.add_template_owned(name.clone(), source);
+        let template = Self { environment, folder, name };
+        added.map_err(|error| template.explain(&error))?;
+        Ok(template)
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.folder.join(&self.name)
+    }
+
+    pub fn write(&self, document: &Document, answer: &Answer, out: &mut dyn Write) -> Result<()> {
+        let columns = rows::names(answer);
+        if answer.num_rows().saturating_mul(columns.len()) > MAX_CELLS {
+            let limit = MAX_CELLS / 1_000_000;
+            return Err(Error::failed(format!(
+                "a template takes at most {limit} million cells; add a LIMIT to the query"
+            )));
+        }
+        let variables = context! {
+            title => TITLE,
+            timestamp => document.timestamp,
+            table_html => minijinja::Value::from_safe_string(html::dashboard_table(answer)?),
+            query => document.query.unwrap_or_default(),
+            columns => minijinja::Value::from_iter(columns),
+            rows => template_rows(answer)?,
+        };
+        let page = self
+            .environment
+            .get_template(&self.name)
+            .and_then(|template| template.render(variables));
+        Ok(writeln!(out, "{}", page.map_err(|error| self.explain(&error))?)?)
+    }
+
+    /// Names the file and line of the innermost cause: a mistake may be in an included file.
+    fn explain(&self, mut error: &minijinja::Error) -> Error {
+        let located = |cause: &&minijinja::Error| cause.line().is_some();
+        while let Some(cause) =
+            std::error::Error::source(error).and_then(|it| it.downcast_ref()).filter(located)
+        {
+            error = cause;
+        }
+        let path = self.folder.join(error.name().unwrap_or(&self.name));
+        let line = error.line().map(|line| format!(", line {line}")).unwrap_or_default();
+        let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
+        Error::failed(format!("{}{line}: {}{detail}", path.display(), error.kind()))
+    }
+}
+
+/// Finds what `include` and `extends` name, in the template's folder and nowhere else.
+fn loader(folder: PathBuf) -> impl Fn(&str) -> Result<Option<String>, minijinja::Error> {
+    move |name| {
+        if !Path::new(name)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        {
+            return Ok(None);
+        }
+        match rocpd_connectors::text::read(folder.join(name)) {
+            Ok(source) => Ok(Some(source)),
+            Err(rocpd_connectors::Error::Missing { .. }) => Ok(None),
+            Err(error) => {
+                Err(minijinja::Error::new(ErrorKind::InvalidOperation, error.to_string()))
+            }
+        }
+    }
+}
+
+fn template_rows(answer: &Answer) -> Result<minijinja::Value> {
+    let names: Arc<[String]> = rows::distinct_names(answer).into();
+    let cell = |&value: &Value| match value {
+        Value::Integer(integer) => integer.into(),
+        Value::Real(real) => real.into(),
+        other => minijinja::Value::from(number::exact_text(other)),
+    };
+    let mut all = Vec::with_capacity(answer.num_rows());
+    rows::for_each(answer, rows::ALL, |_, row| {
+        let row = Row { names: names.clone(), cells: row.iter().map(cell).collect() };
+        all.push(minijinja::Value::from_object(row));
+        Ok(())
+    })?;
+    Ok(minijinja::Value::from_iter(all))
+}
+
+/// A sequence of cells that also answers to column names, like Python's `sqlite3.Row`.
+#[derive(Debug)]
+struct Row {
+    names: Arc<[String]>,
+    cells: Vec<minijinja::Value>,
+}
+
+impl Object for Row {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Seq
+    }
+
+    fn get_value(self: &Arc<Self>, key: &minijinja::Value) -> Option<minijinja::Value> {
+        let index = match key.as_str() {
+            Some(name) => self.names.iter().position(|column| column == name),
+            None => key.as_usize(),
+        };
+        self.cells.get(index?).cloned()
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Seq(self.cells.len())
+    }
+}

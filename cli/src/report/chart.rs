@@ -1,0 +1,91 @@
+//! Charts, as data. The page's script (`assets/charts.js`) draws them.
+
+use serde::Serialize;
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Chart {
+    title: String,
+    note: String,
+    unit: Unit,
+    series: Vec<Series>,
+    #[serde(flatten)]
+    kind: Kind,
+}
+
+/// How the numbers of an axis are written.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Unit {
+    Nanoseconds,
+    Percent,
+    Bytes,
+    Count,
+}
+
+/// One value for each label, x position or column. `None` leaves a hole.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Series {
+    pub name: String,
+    pub values: Vec<Option<f64>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Kind {
+    Bars { labels: Vec<String> },
+    Lines { x_unit: Unit, x: Vec<f64>, filled: bool },
+    HeatMap { columns: Vec<String> },
+}
+
+impl Chart {
+    /// One horizontal bar a label. Several series stack.
+    pub fn bars(
+        title: impl Into<String>,
+        unit: Unit,
+        labels: Vec<String>,
+        series: Vec<Series>,
+    ) -> Self {
+        Self::new(title.into(), unit, series, Kind::Bars { labels })
+    }
+
+    /// One line a series, over rising `x`.
+    pub fn lines(
+        title: impl Into<String>,
+        unit: Unit,
+        x_unit: Unit,
+        x: Vec<f64>,
+        series: Vec<Series>,
+    ) -> Self {
+        Self::new(title.into(), unit, series, Kind::Lines { x_unit, x, filled: false })
+    }
+
+    /// As [`Chart::lines`], shaded down to zero.
+    pub fn areas(
+        title: impl Into<String>,
+        unit: Unit,
+        x_unit: Unit,
+        x: Vec<f64>,
+        series: Vec<Series>,
+    ) -> Self {
+        Self::new(title.into(), unit, series, Kind::Lines { x_unit, x, filled: true })
+    }
+
+    /// One row of cells a series. Either side may have thousands.
+    pub fn heat_map(
+        title: impl Into<String>,
+        unit: Unit,
+        columns: Vec<String>,
+        rows: Vec<Series>,
+    ) -> Self {
+        Self::new(title.into(), unit, rows, Kind::HeatMap { columns })
+    }
+
+    /// Adds a line of explanation under the title.
+    pub fn with_note(self, note: impl Into<String>) -> Self {
+        Self { note: note.into(), ..self }
+    }
+
+    fn new(title: String, unit: Unit, series: Vec<Series>, kind: Kind) -> Self {
+        Self { title, note: String::new(), unit, series, kind }
+    }
+}

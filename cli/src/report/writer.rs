@@ -1,0 +1,174 @@
+//! Sends a report to files, the console, the clipboard and mail.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use rocpd_connectors::output::Destination;
+use rocpd_connectors::store::Store;
+
+use super::mail::Mailer;
+use super::{Document, Format, Renderer, Report, clipboard};
+use crate::error::{Error, Result};
+use crate::flags::OutputFlags;
+use crate::render::html::Page;
+use crate::render::{console, html, screen, text};
+use crate::terminal::{self, Progress, Screen, Style};
+
+/// The value of `-o` that prints a file's content.
+const STDOUT: &str = "-";
+
+pub(crate) struct Writer {
+    pub formats: Vec<Format>,
+    pub renderer: Renderer,
+    pub output: OutputFlags,
+    pub store: Store,
+    pub mail: Option<Mailer>,
+}
+
+impl Writer {
+    /// Files come first and all together, so that they exist whatever happens to the rest.
+    pub fn write(&self, report: &Report) -> Result<()> {
+        if self.prints_file() {
+            return self.print_file(report);
+        }
+        let files = self.write_files(report)?;
+        if self.formats.contains(&Format::Console) {
+            terminal::to_stdout(|out| write_console(report, Screen::of(io::stdout()), out))?;
+        }
+        files.iter().for_each(|location| terminal::exported(location));
+        if self.formats.contains(&Format::Clipboard) {
+            clipboard::copy(|out| write_console(report, None, out))?;
+        }
+        match &self.mail {
+            Some(mailer) if !files.is_empty() => {
+                mailer.send(&files, &self.store, || self.preview(report))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether charts would be seen.
+    pub fn draws_charts(&self) -> bool {
+        self.formats.contains(&Format::Html)
+    }
+
+    pub fn only_console(&self) -> bool {
+        self.formats == [Format::Console]
+    }
+
+    /// Refuses, or warns of, what cannot be done together.
+    pub fn check(&self) -> Result<()> {
+        if self.prints_file() && self.formats.len() > 1 {
+            return Err(Error::usage("`-o -` prints one format only"));
+        }
+        if self.prints_file() && self.formats[0].is_binary() && io::stdout().is_terminal() {
+            return Err(Error::usage("this format is not text; redirect it, or give -o a name"));
+        }
+        if self.mail.is_some() && (self.prints_file() || self.file_formats().next().is_none()) {
+            terminal::warn(
+                "no mail is sent, as there is no file to attach; add --format csv or html",
+            );
+        }
+        Ok(())
+    }
+
+    fn prints_file(&self) -> bool {
+        self.file_formats().next().is_some() && self.output.name("") == STDOUT
+    }
+
+    fn file_formats(&self) -> impl Iterator<Item = (Format, &'static str)> {
+        self.formats.iter().filter_map(|&format| Some((format, format.extension()?)))
+    }
+
+    fn print_file(&self, report: &Report) -> Result<()> {
+        let format = self.formats[0];
+        if report.tables.len() > 1 && !format.holds_a_report() {
+            return Err(Error::usage(
+                "`-o -` prints one file, but this format has one for each table",
+            ));
+        }
+        terminal::text_to_stdout(|out| self.renderer.render(format, &report.whole(), out))
+    }
+
+    /// Gives the files' locations.
+    fn write_files(&self, report: &Report) -> Result<Vec<String>> {
+        if self.file_formats().next().is_none() {
+            return Ok(Vec::new());
+        }
+        let _progress = Progress::start("Writing");
+        let template_path =
+            self.renderer.template.iter().map(|template| template.path().display().to_string());
+        let staging = Destination::new(&self.output.directory(), &self.store)
+            .protecting(template_path)
+            .stage();
+        for (format, extension) in self.file_formats() {
+            let clashes = format == Format::Dashboard && self.formats.contains(&Format::Html);
+            let ending = format!("{}.{extension}", if clashes { "_dashboard" } else { "" });
+            for (stem, document) in self.documents(report, format, extension) {
+                let mut file = BufWriter::with_capacity(1 << 16, staging.file(&(stem + &ending))?);
+                self.renderer.render(format, &document, &mut file)?;
+                file.flush()?;
+            }
+        }
+        Ok(staging.publish()?)
+    }
+
+    /// The files of one format, each with its name less the extension.
+    fn documents<'a>(
+        &self,
+        report: &'a Report,
+        format: Format,
+        extension: &str,
+    ) -> Vec<(String, Document<'a>)> {
+        let Some(report_name) = &report.name else {
+            let name = self.output.name("out");
+            let stem = name.strip_suffix(&format!(".{extension}")).unwrap_or(&name);
+            let default = if stem.is_empty() || stem.ends_with('/') { "out" } else { "" };
+            return vec![(format!("{stem}{default}"), report.whole())];
+        };
+        let prefix = self.output.name("");
+        let separator = if prefix.is_empty() || prefix.ends_with('/') { "" } else { "_" };
+        // A table may be named after a category in the profile, which must not choose the folder.
+        let stem = |name: &str| {
+            format!("{prefix}{separator}{}", name.replace(|c| c == '/' || text::is_control(c), "_"))
+        };
+        let whole = format.holds_a_report().then(|| (stem(report_name), report.whole()));
+        let tables =
+            report.tables.iter().filter(|table| whole.is_none() || table.name != *report_name);
+        let parts: Vec<_> = tables.map(|table| (stem(&table.name), report.part(table))).collect();
+        whole.into_iter().chain(parts).collect()
+    }
+
+    /// The body of a mail.
+    fn preview(&self, report: &Report) -> Result<String> {
+        let mut page = Vec::new();
+        match (&self.renderer.template, report.tables.first()) {
+            (Some(template), Some(table)) => {
+                template.write(&report.whole(), &table.answer, &mut page)?
+            }
+            _ => html::write(&report.whole(), Page::Preview, &mut page)?,
+        }
+        String::from_utf8(page).map_err(Error::failed)
+    }
+}
+
+fn write_console(report: &Report, screen: Option<Screen>, out: &mut dyn Write) -> Result<()> {
+    let paint =
+        |style, line: &str| screen.map_or(line.to_owned(), |screen| screen.paint(style, line));
+    for table in report.tables.iter().filter(|table| table.on_console) {
+        if report.name.is_some() {
+            let heading = format!("{}:", text::one_line(&table.name.to_uppercase()));
+            writeln!(out, "\n{}", paint(Style::Bold, &heading))?;
+        }
+        if let Some(note) = &table.note {
+            let width = screen.map_or(usize::MAX, |screen| screen.width);
+            for line in text::fit(&text::one_line(note), width, usize::MAX) {
+                writeln!(out, "{}", paint(Style::Dim, &line))?;
+            }
+        }
+        match screen {
+            Some(screen) => screen::write(&table.answer, screen, usize::MAX, out)?,
+            None => console::write(&table.answer, out)?,
+        }
+    }
+    Ok(())
+}

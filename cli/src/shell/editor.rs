@@ -1,0 +1,146 @@
+//! The prompt: editing over several lines, history, colours and completion.
+
+use std::borrow::Cow;
+use std::fs::DirBuilder;
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rocpd_engine::{Session, TokenKind};
+use rustyline::completion::{Completer, FilenameCompleter, Pair};
+use rustyline::error::ReadlineError;
+use rustyline::highlight::{CmdKind, Highlighter};
+use rustyline::hint::Hinter;
+use rustyline::history::FileHistory;
+use rustyline::validate::{ValidationContext, ValidationResult, Validator};
+use rustyline::{Behavior, CompletionType, Config, Context};
+
+use super::completion;
+use crate::error::{Error, Result};
+use crate::terminal::{Screen, Style};
+
+const PROMPT: &str = "rocpd> ";
+const HISTORY_ENTRIES: usize = 2_000;
+
+pub(super) struct Editor {
+    editor: rustyline::Editor<Helper, FileHistory>,
+    history: Option<PathBuf>,
+}
+
+impl Editor {
+    pub fn new() -> Result<Self> {
+        let config = Config::builder()
+            .completion_type(CompletionType::List)
+            .completion_show_all_if_ambiguous(true)
+            // The prompt must not land in redirected results.
+            .behavior(Behavior::PreferTerm)
+            .history_ignore_space(true)
+            .max_history_size(HISTORY_ENTRIES)
+            .map_err(Error::failed)?;
+        let mut editor = rustyline::Editor::with_config(config.build()).map_err(Error::failed)?;
+        let history = history_path();
+        // The shell works without a history, as it must in a read-only home.
+        let _ = history.as_ref().map(|path| editor.load_history(path));
+        Ok(Self { editor, history })
+    }
+
+    /// One whole entry, or `None` at Ctrl-D.
+    pub fn read(&mut self, session: &Arc<Session>) -> Result<Option<String>> {
+        let screen = Screen::of(io::stderr());
+        let styled = screen.map_or(PROMPT.to_owned(), |screen| screen.paint(Style::Bold, PROMPT));
+        self.editor.set_helper(Some(Helper { session: session.clone(), screen }));
+        let entry = self.editor.readline(&(PROMPT, styled));
+        self.editor.set_helper(None);
+        match entry {
+            Ok(entry) => {
+                if self.editor.add_history_entry(&entry).unwrap_or(false) {
+                    let _ = self.history.as_ref().map(|path| self.editor.append_history(path));
+                }
+                Ok(Some(entry))
+            }
+            Err(ReadlineError::Interrupted) => Ok(Some(String::new())),
+            Err(ReadlineError::Eof) => Ok(None),
+            Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
+                crate::terminal::error("the terminal sent text that is not UTF-8");
+                Ok(Some(String::new()))
+            }
+            Err(error) => Err(Error::failed(format!("cannot read the terminal: {error}"))),
+        }
+    }
+}
+
+/// `$ROCPD_HISTORY`, where empty means none, or a file in the user's state folder.
+fn history_path() -> Option<PathBuf> {
+    if let Some(path) = std::env::var_os("ROCPD_HISTORY") {
+        return (!path.is_empty()).then(|| path.into());
+    }
+    let state =
+        std::env::var_os("XDG_STATE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let folder =
+        state.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("rocpd-sql");
+    DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;
+    Some(folder.join("history"))
+}
+
+struct Helper {
+    session: Arc<Session>,
+    screen: Option<Screen>,
+}
+
+impl rustyline::Helper for Helper {}
+
+impl Hinter for Helper {
+    type Hint = String;
+}
+
+impl Validator for Helper {
+    /// Enter runs the entry if it ends a statement, and otherwise starts a new line.
+    fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
+        let is_sql = |line: &&str| !super::is_dot_command(line);
+        let sql: String = context.input().split_inclusive('\n').filter(is_sql).collect();
+        let is_ready = super::is_blank(&sql)
+            || rocpd_engine::is_complete(&sql)
+            || rocpd_engine::is_complete(context.input());
+        Ok(if is_ready { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
+    }
+}
+
+impl Completer for Helper {
+    type Candidate = Pair;
+
+    fn complete(
+        &self,
+        entry: &str,
+        cursor: usize,
+        _: &Context,
+    ) -> rustyline::Result<(usize, Vec<Pair>)> {
+        let Some((start, words)) = completion::complete(&self.session, entry, cursor) else {
+            return FilenameCompleter::new().complete_path(entry, cursor);
+        };
+        let pair = |word: String| Pair { display: word.clone(), replacement: word };
+        Ok((start, words.into_iter().map(pair).collect()))
+    }
+}
+
+impl Highlighter for Helper {
+    fn highlight<'l>(&self, entry: &'l str, _cursor: usize) -> Cow<'l, str> {
+        let Some(screen) = self.screen.filter(|_| !super::is_dot_command(entry)) else {
+            return entry.into();
+        };
+        let is_keyword =
+            |word: &str| rocpd_engine::keywords().iter().any(|it| it.eq_ignore_ascii_case(word));
+        let painted = rocpd_engine::tokens(entry).into_iter().map(|token| match token.kind {
+            TokenKind::Word if is_keyword(token.text) => screen.paint(Style::Keyword, token.text),
+            TokenKind::String | TokenKind::Blob => screen.paint(Style::Text, token.text),
+            TokenKind::Number => screen.paint(Style::Number, token.text),
+            TokenKind::Comment => screen.paint(Style::Dim, token.text),
+            _ => token.text.to_owned(),
+        });
+        Cow::Owned(painted.collect())
+    }
+
+    fn highlight_char(&self, _entry: &str, _cursor: usize, kind: CmdKind) -> bool {
+        kind != CmdKind::MoveCursor
+    }
+}

@@ -1,0 +1,199 @@
+//! The SQL shell.
+//!
+//! At the prompt, an error or Ctrl-C ends only the statement. In a script it ends the run.
+
+mod completion;
+mod discovery;
+mod dot;
+mod editor;
+mod output;
+
+use std::io::{BufRead, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use editor::Editor;
+pub(crate) use output::Mode;
+use output::Output;
+use rocpd_connectors::text;
+use rocpd_engine::{Params, Session, TokenKind};
+
+use crate::error::{Error, Result};
+use crate::flags::SessionFlags;
+use crate::terminal::Progress;
+use crate::{interrupt, render, terminal};
+
+/// How deep files may `.read` each other.
+const MAX_READ_DEPTH: usize = 16;
+
+pub(crate) struct Shell {
+    inputs: Vec<String>,
+    flags: SessionFlags,
+    session: Arc<Session>,
+    /// The statements that made views and tables, for a new window to run again.
+    definitions: Vec<String>,
+    output: Output,
+    shows_time: bool,
+    read_depth: usize,
+    has_quit: bool,
+}
+
+impl Shell {
+    pub fn open(inputs: Vec<String>, flags: SessionFlags, mode: Mode) -> Result<Self> {
+        Ok(Self {
+            session: Arc::new(flags.open(&inputs, |_| {})?),
+            inputs,
+            flags,
+            definitions: Vec::new(),
+            output: Output::new(mode),
+            shows_time: false,
+            read_depth: 0,
+            has_quit: false,
+        })
+    }
+
+    /// Prompts until the user leaves.
+    pub fn interact(&mut self) -> Result<()> {
+        let mut editor = Editor::new()?;
+        self.greet()?;
+        interrupt::survive_ctrl_c();
+        self.output.max_rows = output::INTERACTIVE_ROWS;
+        while !self.is_done() {
+            let Some(entry) = editor.read(&self.session)? else { break };
+            let outcome = self.run_text(&entry);
+            let outcome = interrupt::check().and(outcome);
+            interrupt::resume();
+            interrupt::check()?;
+            match outcome {
+                Ok(()) => {}
+                Err(Error::Interrupted) => terminal::note("\nCancelled."),
+                Err(error) => terminal::error(&error.to_string()),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn run_file(&mut self, path: &Path) -> Result<()> {
+        if self.read_depth == MAX_READ_DEPTH {
+            return Err(Error::failed(format!(
+                "files read each other more than {MAX_READ_DEPTH} deep"
+            )));
+        }
+        let script = text::read(path)?;
+        self.read_depth += 1;
+        let outcome = self.run_text(&script);
+        self.read_depth -= 1;
+        outcome.map_err(
+            |error| if self.read_depth == 0 { error.within(path.display()) } else { error },
+        )
+    }
+
+    pub fn run_text(&mut self, text: &str) -> Result<()> {
+        self.run_lines(text.split_inclusive('\n').map(|line| Ok(line.to_owned())))
+    }
+
+    /// Answers each statement as it arrives, so that another program can hold a dialogue.
+    pub fn run_stream(&mut self, mut stream: impl BufRead) -> Result<()> {
+        let is_utf16 = matches!(stream.fill_buf()?, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
+        self.run_lines(std::iter::from_fn(|| {
+            let (mut piece, mut bytes) = (stream.by_ref().take(text::MAX_BYTES + 1), Vec::new());
+            match if is_utf16 {
+                piece.read_to_end(&mut bytes)
+            } else {
+                piece.read_until(b'\n', &mut bytes)
+            } {
+                Ok(0) => None,
+                Ok(_) => Some(text::decode("standard input", &bytes).map_err(Error::from)),
+                Err(error) => Some(Err(error.into())),
+            }
+        }))
+    }
+
+    fn run_lines(&mut self, mut pieces: impl Iterator<Item = Result<String>>) -> Result<()> {
+        let mut sql = String::new();
+        while !self.is_done()
+            && let Some(piece) = pieces.next()
+        {
+            for line in piece?.split_inclusive('\n') {
+                if is_dot_command(line) && is_blank(&sql) && !self.is_done() {
+                    sql.clear();
+                    dot::run(self, line.trim())?;
+                    continue;
+                }
+                sql.push_str(line);
+                if line.contains(';') && rocpd_engine::is_complete(&sql) {
+                    self.run_sql(&std::mem::take(&mut sql))?;
+                }
+            }
+        }
+        // The last statement needs no `;`.
+        self.run_sql(&sql)
+    }
+
+    fn run_sql(&mut self, sql: &str) -> Result<()> {
+        for statement in rocpd_engine::split_statements(sql) {
+            if self.is_done() {
+                break;
+            }
+            interrupt::check()?;
+            let started = Instant::now();
+            let progress = Progress::start("Running");
+            let answer = self.session.sql(statement, &Params::none())?;
+            drop(progress);
+            let elapsed = started.elapsed();
+            if answer.schema().fields().is_empty() {
+                self.definitions.push(statement.to_owned());
+            } else {
+                self.output.show(answer, Some(statement), &self.session)?;
+            }
+            if self.shows_time {
+                terminal::say_always(&format!("Time: {:.3} s", elapsed.as_secs_f64()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Changes nothing unless all of it succeeds.
+    fn reopen(
+        &mut self,
+        inputs: Vec<String>,
+        flags: SessionFlags,
+        definitions: Vec<String>,
+    ) -> Result<()> {
+        let session = flags.open(&inputs, |_| {})?;
+        for statement in &definitions {
+            session.sql(statement, &Params::none())?;
+        }
+        (self.session, self.inputs, self.flags, self.definitions) =
+            (Arc::new(session), inputs, flags, definitions);
+        Ok(())
+    }
+
+    fn greet(&self) -> Result<()> {
+        let recordings =
+            self.session.sql("SELECT guid FROM recordings", &Params::none())?.num_rows();
+        terminal::note(&format!(
+            "rocpd-sql {}, on {}. End a statement with `;`. Try .tables or .help",
+            env!("CARGO_PKG_VERSION"),
+            render::text::count(recordings, "recording"),
+        ));
+        Ok(())
+    }
+
+    fn is_done(&self) -> bool {
+        self.has_quit || terminal::stdout_is_closed()
+    }
+}
+
+fn is_dot_command(line: &str) -> bool {
+    line.trim_start().starts_with('.')
+}
+
+/// Whether `sql` holds only space and finished comments.
+fn is_blank(sql: &str) -> bool {
+    rocpd_engine::tokens(sql).iter().all(|token| match token.kind {
+        TokenKind::Comment => !token.text.starts_with("/*") || token.text.ends_with("*/"),
+        kind => kind == TokenKind::Space,
+    })
+}

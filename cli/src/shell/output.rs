@@ -1,0 +1,95 @@
+//! Where the shell's results go, and in what form.
+
+use std::io::{self, BufWriter, Write};
+
+use clap::ValueEnum;
+use rocpd_connectors::output::Destination;
+use rocpd_connectors::store::Store;
+use rocpd_engine::{Answer, Session};
+
+use crate::error::Result;
+use crate::render::{console, screen};
+use crate::report::{Format, Renderer, Report};
+use crate::terminal::{self, Screen};
+
+pub(super) const INTERACTIVE_ROWS: usize = 40;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Mode {
+    #[default]
+    #[value(alias = "console", alias = "box", alias = "column")]
+    Table,
+    Plain,
+    Line,
+    Csv,
+    Json,
+    #[value(alias = "markdown")]
+    Md,
+    Html,
+}
+
+pub(super) struct Output {
+    pub mode: Mode,
+    /// Of a table on a terminal.
+    pub max_rows: usize,
+    /// The file for the next result.
+    pub once: Option<String>,
+}
+
+impl Output {
+    pub fn new(mode: Mode) -> Self {
+        Self { mode, max_rows: usize::MAX, once: None }
+    }
+
+    pub fn show(&mut self, answer: Answer, query: Option<&str>, session: &Session) -> Result<()> {
+        let report = Report::single("Query result", answer.clone());
+        let report =
+            if let Some(query) = query { report.with_query(query.to_owned()) } else { report };
+        let write = |format: Option<Format>, out: &mut (dyn Write + Send)| match format {
+            Some(format) => Renderer::default().render(format, &report.whole(), out),
+            None => console::write_records(&answer, out),
+        };
+        if let Some(path) = self.once.take() {
+            let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+            let folder = if folder.is_empty() { "." } else { folder };
+            let staging =
+                Destination::new(folder, &Store::default()).protecting(session.inputs()).stage();
+            let mut file = BufWriter::new(staging.file(name)?);
+            write(format_of(name).or(self.mode.format()), &mut file)?;
+            drop(file.into_inner().map_err(io::Error::from)?);
+            staging.publish()?.iter().for_each(|location| terminal::exported(location));
+            return Ok(());
+        }
+        match Screen::of(io::stdout()).filter(|_| self.mode == Mode::Table) {
+            Some(screen) => {
+                // A list of tables or columns is shown whole.
+                let max_rows = if query.is_some() { self.max_rows } else { usize::MAX };
+                terminal::to_stdout(|out| screen::write(&answer, screen, max_rows, out))
+            }
+            None => terminal::text_to_stdout(|out| write(self.mode.format(), out)),
+        }
+    }
+}
+
+impl Mode {
+    /// `None` for the mode that only the shell has.
+    fn format(self) -> Option<Format> {
+        match self {
+            Self::Table | Self::Plain => Some(Format::Console),
+            Self::Line => None,
+            Self::Csv => Some(Format::Csv),
+            Self::Json => Some(Format::Json),
+            Self::Md => Some(Format::Md),
+            Self::Html => Some(Format::Html),
+        }
+    }
+
+    pub fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+}
+
+fn format_of(file_name: &str) -> Option<Format> {
+    let extension = file_name.rsplit_once('.')?.1.to_ascii_lowercase();
+    Format::value_variants().iter().copied().find(|format| format.extension() == Some(&extension))
+}
