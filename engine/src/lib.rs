@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports)]
 
+mod analysis;
 mod answer;
 mod catalog;
 mod database;
@@ -9,6 +10,7 @@ mod distinct;
 mod error;
 mod fallback;
 mod functions;
+mod intervals;
 mod kernel_name;
 mod monitor;
 mod options;
@@ -19,8 +21,10 @@ mod scan;
 mod session;
 mod sql;
 mod statement;
+mod summary;
 mod window;
 
+pub use analysis::{Analysis, Diff, Finding, NamedTable, Report, format_duration};
 pub use answer::Answer;
 pub use catalog::Problem;
 pub use error::{Error, Result};
@@ -32,4 +36,5 @@ pub use rocpd_connectors::store::S3Access;
 pub use session::Session;
 pub use statement::{ColumnInfo, Params, RelationInfo};
 pub use statement::{Token, TokenKind, is_complete, keywords, split_statements, tokens};
+pub use summary::{DeviceLoad, KernelNames, KernelTime, Overview, SummaryOptions};
 pub use window::WindowOptions;

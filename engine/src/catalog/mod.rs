@@ -60,6 +60,7 @@ pub(crate) struct Catalog {
     recordings: Vec<Arc<Recording>>,
     problems: Vec<Problem>,
     monitor: Monitor,
+    comm_pattern: Option<String>,
     /// By name in lower case, like the maps below.
     origins: OnceLock<BTreeMap<String, Origin>>,
     columns: Mutex<HashMap<String, Arc<[Column]>>>,
@@ -68,8 +69,16 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     fn new(recordings: Vec<Arc<Recording>>, problems: Vec<Problem>, monitor: Monitor) -> Self {
-        let (origins, columns, relations) = Default::default();
-        Self { recordings, problems, monitor, origins, columns, relations }
+        let (comm_pattern, origins, columns, relations) = Default::default();
+        Self { recordings, problems, monitor, comm_pattern, origins, columns, relations }
+    }
+
+    /// Replaces the names by which the views know communication kernels.
+    pub fn with_comm_pattern(self, comm_pattern: Option<String>) -> Result<Self> {
+        if let Some(Err(error)) = comm_pattern.as_deref().map(regex::Regex::new) {
+            return Err(Error::Usage(format!("--comm-pattern: {error}")));
+        }
+        Ok(Self { comm_pattern, ..self })
     }
 
     /// In input order, without duplicates and without the ranks that were left out.
@@ -130,7 +139,10 @@ impl Catalog {
 
     fn make(&self, name: &str) -> Result<Option<Relation>> {
         if let Some(view) = views::find(name) {
-            let query = view.query(&|table, column| self.has_column(table, column));
+            let mut query = view.query(&|table, column| self.has_column(table, column));
+            if let Some(pattern) = &self.comm_pattern {
+                query.sql = query.sql.replace(views::COMM_PATTERN, &pattern.replace('\'', "''"));
+            }
             return fold::view(self, name, query.sql, query.hidden).map(Some);
         }
         Ok(match (name, self.origins().get(name)) {

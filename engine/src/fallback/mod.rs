@@ -7,7 +7,6 @@
 mod access;
 mod copy;
 mod feed;
-mod intervals;
 mod rows;
 pub(crate) mod sandbox;
 mod shape;
@@ -24,7 +23,7 @@ use rusqlite::ErrorCode;
 pub(crate) use shape::{Origin, Shape};
 pub(crate) use workspace::{Checked, Workspace};
 
-use crate::{Answer, Error, Result, Session, statement};
+use crate::{Answer, Error, Result, Session, intervals, statement};
 
 /// SQLite looks for a cancellation after this many of its instructions.
 const PROGRESS_STEPS: c_int = 10_000;

@@ -105,7 +105,7 @@ impl Shape {
     pub(crate) fn of_query(session: &Session, scope: Scope, sql: &str) -> Result<Self> {
         const PROBE: &str = "`probe$hidden`";
         let rows = check(session, scope, sql)?.rows_read();
-        let text = super::intervals::stand_in(sql)?;
+        let text = crate::intervals::stand_in(sql)?;
         let columns = with_workspace(session, scope, |workspace| {
             let query = workspace.check(session, &text)?.text;
             let run = |sql: String| workspace.connection.execute(&sql, []).map_err(failure);

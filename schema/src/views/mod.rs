@@ -23,7 +23,7 @@ mod list;
 mod meaning;
 
 use line::{Line, Presence};
-pub use list::{ADDED, STANDARD};
+pub use list::{ADDED, COMM_PATTERN, STANDARD};
 
 /// Says whether the data has a column, given the table's unsuffixed name and the column's.
 pub type HasColumn<'a> = &'a dyn Fn(&str, &str) -> bool;

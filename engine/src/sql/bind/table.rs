@@ -225,7 +225,8 @@ impl Binder<'_> {
             let plan = project(rows.plan, columns.collect::<Result<_>>()?)?;
             arguments.push(TableArgument::Relation(self.run_subqueries(super::prune(plan)?)?));
         }
-        let plan: LogicalPlan = table_function(name, arguments).ok_or_else(unknown)??;
+        let plan: LogicalPlan =
+            crate::intervals::table_function(name, arguments).ok_or_else(unknown)??;
         let names: Vec<_> =
             plan.schema().fields().iter().map(|field| field.name().clone()).collect();
         let renamed = plan.schema().columns().into_iter().map(|column| {
@@ -235,8 +236,4 @@ impl Binder<'_> {
         let renamed = renamed.collect();
         self.table_of(Rows::unordered(project(plan, renamed)?), names)
     }
-}
-
-fn table_function(_name: &str, _arguments: Vec<TableArgument>) -> Option<Result<LogicalPlan>> {
-    None
 }

@@ -1,0 +1,33 @@
+//! Summaries, analysis views, interval operators, and their commands.
+
+mod operators;
+mod views;
+
+use std::path::Path;
+
+use rocpd_connectors::cell::OwnedValue;
+use rocpd_engine::{Engine, Options, Params, Session};
+
+/// DataFusion is named, so that a view that falls back to SQLite fails its test.
+const ENGINES: [Engine; 2] = [Engine::DataFusion, Engine::Sqlite];
+
+fn open(input: &Path, engine: Engine) -> Session {
+    let mut options = Options::default();
+    options.engine = engine;
+    Session::open(&[input.to_string_lossy()], &options).expect("the input opens")
+}
+
+/// Each row's cells joined by `|`, with reals to six decimals.
+#[track_caller]
+fn lines(session: &Session, sql: &str) -> Vec<String> {
+    let answer = session.sql(sql, &Params::none()).unwrap_or_else(|error| panic!("{sql}: {error}"));
+    let cell = |value: &OwnedValue| match value {
+        OwnedValue::Null => String::new(),
+        OwnedValue::Integer(integer) => integer.to_string(),
+        OwnedValue::Real(real) => format!("{real:.6}"),
+        OwnedValue::Text(text) => text.clone(),
+        OwnedValue::Blob(bytes) => format!("{bytes:?}"),
+    };
+    let line = |row: &Vec<OwnedValue>| row.iter().map(cell).collect::<Vec<_>>().join("|");
+    answer.rows().expect("the rows").iter().map(line).collect()
+}
