@@ -23,6 +23,8 @@ pub(crate) fn session_config(threads: usize) -> SessionConfig {
     let mut config = SessionConfig::new().with_target_partitions(threads);
     // A scan already has as many partitions as it is worth, and they keep the stored order.
     config.options_mut().optimizer.enable_round_robin_repartition = false;
+    // The check also compares nullability, which DataFusion's two planners derive differently.
+    config.options_mut().execution.skip_physical_aggregate_schema_check = true;
     config
 }
 

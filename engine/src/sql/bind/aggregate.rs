@@ -168,12 +168,16 @@ pub(super) fn folding(call: &Call, args: &[Typed]) -> Result<Folding> {
 }
 
 impl Binder<'_> {
-    /// All our aggregates skip NULL, so `FILTER` makes the first argument NULL.
     pub(super) fn aggregate_args(&mut self, call: &Call) -> Result<Vec<Typed>> {
         let mut args = self.exprs(call.args.iter().copied())?;
         if args.is_empty() {
             args.push(Typed::constant(Value::Integer(1)));
         }
+        self.filtered(call, args)
+    }
+
+    /// All our aggregates skip NULL, so `FILTER` makes the first argument NULL.
+    pub(super) fn filtered(&mut self, call: &Call, mut args: Vec<Typed>) -> Result<Vec<Typed>> {
         if let Some(filter) = call.filter {
             let condition = self.aside(|binder| binder.expr(filter))?.truth();
             let collation = args[0].collation;
@@ -182,8 +186,7 @@ impl Binder<'_> {
         Ok(args)
     }
 
-    pub(super) fn aggregate_call(&mut self, call: &Call) -> Result<Typed> {
-        let mut args = self.aggregate_args(call)?;
+    pub(super) fn aggregate_call(&mut self, call: &Call, mut args: Vec<Typed>) -> Result<Typed> {
         if call.is_distinct || (is_extreme(call) && !is_own_key(&args[0])) {
             args[0] = args[0].clone().repeatable()?;
         }

@@ -7,7 +7,7 @@ use sqlparser::ast::{self, BinaryOperator, FunctionArg, FunctionArgExpr, Functio
 
 use super::compare::compare;
 use super::expr::case;
-use super::operator::over;
+use super::operator::{chain, over};
 use super::typed::{Collation, Typed, apply, common_type};
 use super::{Binder, aggregate, name_parts};
 use crate::functions;
@@ -53,8 +53,11 @@ impl Binder<'_> {
         let call = Call::of(function)?;
         if let Some(window) = &function.over {
             self.window_call(&call, window)
+        } else if call.name == "json_group_array" && !call.is_distinct {
+            self.json_group_array(&call)
         } else if aggregate::is_aggregate(&call) {
-            self.aggregate_call(&call)
+            let args = self.aggregate_args(&call)?;
+            self.aggregate_call(&call, args)
         } else {
             self.function(&call.name, &call.args)
         }
@@ -75,6 +78,15 @@ impl Binder<'_> {
         };
         self.json_values += usize::from(makes_json(name));
         Ok(value)
+    }
+
+    fn json_group_array(&mut self, call: &Call) -> Result<Typed> {
+        let element = self.function("json_quote", &call.args)?;
+        let args = self.filtered(call, vec![element])?;
+        let list = Call { name: "group_concat".to_owned(), args: Vec::new(), ..*call };
+        let text = |text| Typed::constant(Value::Text(text));
+        let elements = coalesce(&[self.aggregate_call(&list, args)?, text("")]);
+        chain(&BinaryOperator::StringConcat, &[text("["), elements, text("]")])
     }
 
     fn library_function(&mut self, name: &str, args: Vec<Typed>) -> Result<Typed> {

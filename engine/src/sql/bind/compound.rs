@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::datatypes::{Field, Schema};
 use datafusion::common::{DFSchema, Result};
 use datafusion::functions_aggregate::min_max::{max, min};
-use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, SortExpr, Union, Values, lit};
+use datafusion::logical_expr::{Expr, LogicalPlan, Union, Values, lit};
 use sqlparser::ast::{self, SetExpr, SetOperator, SetQuantifier};
 
 use super::aggregate::is_own_key;
@@ -79,30 +79,12 @@ impl Binder<'_> {
         let index = Expr::Column(self.fresh("arm"));
         columns.push((index.clone(), (0..arms.len() as i64).map(lit).collect()));
 
-        // Arms share a sort column where its type and direction suit them.
-        let mut shared: Vec<(SortExpr, Type, Vec<Expr>)> = Vec::new();
-        for (arm, Relation { rows, .. }) in arms.iter().enumerate() {
-            let mut next = 0;
-            for key in &rows.order {
-                let ty = Type::of(&key.expr.get_type(rows.plan.schema())?);
-                let ty = ty.ok_or_else(|| refuse("a sort key of an unknown type"))?;
-                let suits = |(own, own_type, _): &(SortExpr, Type, _)| {
-                    (own.asc, own.nulls_first, *own_type) == (key.asc, key.nulls_first, ty)
-                };
-                next += shared[next..].iter().position(suits).unwrap_or(shared.len() - next);
-                if next == shared.len() {
-                    let column = key.with_expr(Expr::Column(self.fresh("order")));
-                    shared.push((column, ty, vec![null(ty); arms.len()]));
-                }
-                shared[next].2[arm] = key.expr.clone();
-                next += 1;
-            }
-        }
-        let mut order = vec![index.clone().sort(true, true)];
-        for (key, _, exprs) in shared {
-            columns.push((key.expr.clone(), exprs));
-            order.push(key);
-        }
+        // One column holds each arm's own order: a plain position if that will do for all of them.
+        let positions: Option<Vec<_>> = arms.iter().map(|arm| arm.rows.position()).collect();
+        let places = || arms.iter().map(|arm| place(&arm.rows.order)).collect();
+        let within = Expr::Column(self.fresh("order"));
+        columns.push((within.clone(), positions.unwrap_or_else(places)));
+        let order = vec![index.clone().sort(true, true), within.sort(true, true)];
 
         let inputs = arms.into_iter().enumerate().map(|(arm, relation)| {
             let named = |(column, exprs): &(Expr, Vec<Expr>)| {

@@ -75,7 +75,11 @@ impl Binder<'_> {
                 self.derived(subquery, &[])?,
                 alias.as_ref().map(|alias| alias.name.value.as_str()),
             ),
-            _ => return Err(refuse("a join in parentheses")),
+            TableFactor::NestedJoin { table_with_joins, alias: None } => {
+                let list = std::slice::from_ref(&**table_with_joins);
+                return self.nested(|binder| binder.joined(list, &[]));
+            }
+            _ => return Err(refuse("a join in parentheses that has a name")),
         };
         // No table is called "", so this keeps an unnamed subquery apart from merged columns.
         sources.iter_mut().for_each(|source| source.table = Some(name.unwrap_or("").to_owned()));

@@ -99,7 +99,7 @@ pub(super) fn declared(type_name: &str) -> (Affinity, Option<Type>) {
         (Affinity::Numeric, Some(Type::Integer))
     } else if has(&["CHAR", "CLOB", "TEXT"]) {
         (Affinity::Text, Some(Type::Text))
-    } else if has(&["BLOB"]) {
+    } else if has(&["BLOB"]) || name.is_empty() {
         (Affinity::Blob, Some(Type::Blob))
     } else {
         (Affinity::Numeric, has(&["REAL", "FLOA", "DOUB"]).then_some(Type::Real))

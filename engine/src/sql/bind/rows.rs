@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::DataType;
 use datafusion::common::{DFSchema, NullEquality, Result};
+use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{
-    Aggregate, EmptyRelation, Expr, Filter, Join, JoinConstraint, JoinType, Limit, LogicalPlan,
-    Projection, Sort, SortExpr, lit,
+    Aggregate, EmptyRelation, Expr, ExprSchemable, Filter, Join, JoinConstraint, JoinType, Limit,
+    LogicalPlan, Operator, Projection, Sort, SortExpr, lit,
 };
 
 use super::Binder;
@@ -82,6 +84,50 @@ impl Rows {
             return Ok(self.plan);
         }
         Ok(LogicalPlan::Sort(Sort { expr: self.order, input: self.plan.into(), fetch: None }))
+    }
+
+    /// One integer that sorts as the order does, if there is one.
+    pub(super) fn position(&self) -> Option<Expr> {
+        match &self.order[..] {
+            [] => Some(lit(0_i64)),
+            [SortExpr { expr, asc: true, nulls_first: true }] => {
+                (expr.get_type(self.plan.schema()).ok()? == DataType::Int64).then(|| expr.clone())
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the rows come straight from a join that is not on equalities alone, and so may be
+    /// far more than those of its tables.
+    pub(super) fn may_multiply(&self) -> bool {
+        let mut pending = vec![&self.plan];
+        let (mut joins, mut conditions) = (Vec::new(), Vec::new());
+        while let Some(node) = pending.pop() {
+            match node {
+                LogicalPlan::Projection(_) => {}
+                LogicalPlan::Filter(filter) => {
+                    conditions.extend(split_conjunction(&filter.predicate))
+                }
+                LogicalPlan::Join(join) => {
+                    conditions.extend(join.filter.iter().flat_map(split_conjunction));
+                    joins.push(join);
+                }
+                _ => continue,
+            }
+            pending.extend(node.inputs());
+        }
+        joins.into_iter().any(|join| {
+            let reads = |expr: &Expr, side: &LogicalPlan| {
+                expr.column_refs().into_iter().any(|column| side.schema().has_column(column))
+            };
+            let mut between = conditions
+                .iter()
+                .filter(|expr| reads(expr, &join.left) && reads(expr, &join.right))
+                .peekable();
+            between.peek().is_none()
+                || between
+                    .any(|expr| !matches!(expr, Expr::BinaryExpr(test) if test.op == Operator::Eq))
+        })
     }
 
     /// Whether the plan has every column that `expr` reads.

@@ -47,6 +47,10 @@ impl Binder<'_> {
                 body => binder.compound(body, order_terms(query)?)?,
             };
             let limit = binder.limit(query)?;
+            // We would make every pair to find the first few, where SQLite stops early.
+            if limit.1.is_some() && query.order_by.is_none() && relation.rows.may_multiply() {
+                return Err(refuse("the first rows of a join that is not on equalities alone"));
+            }
             binder.seal(relation, limit)
         })
     }

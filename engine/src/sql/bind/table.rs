@@ -184,6 +184,9 @@ impl Binder<'_> {
             };
             value.collation = Some(Collation::Binary);
             value.affinity = match value.ty {
+                _ if let Some(type_name) = field.metadata().get("declared_type") => {
+                    declared(type_name).0
+                }
                 Type::Text => Affinity::Text,
                 _ if value.is_number() => Affinity::Numeric,
                 _ => Affinity::Blob,

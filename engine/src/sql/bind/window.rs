@@ -158,7 +158,7 @@ impl Binder<'_> {
             (_, Some(ties)) => {
                 self.fold_window(Folding::ours(FIRST, (value, ty), None).placed(), spec, ties)
             }
-            (_, None) => Err(refuse("nth_value() over a RANGE or GROUPS frame")),
+            (_, None) => Err(refuse("nth_value() over a frame of peers: write ROWS")),
         }
     }
 
@@ -265,7 +265,18 @@ impl Binder<'_> {
         if is_backwards(&start, &end) {
             return Err(refuse("a window's frame that ends before it starts"));
         }
-        Ok(Spec { partition, order, frame: WindowFrame::new_bounds(units, start, end) })
+        // A distance in RANGE has the type of the key.
+        let typed = |bound| match bound {
+            _ if units != Units::Range => Ok(bound),
+            Bound::Preceding(distance) => distance.cast_to(&DataType::Int64).map(Bound::Preceding),
+            Bound::Following(distance) => distance.cast_to(&DataType::Int64).map(Bound::Following),
+            Bound::CurrentRow => Ok(bound),
+        };
+        Ok(Spec {
+            partition,
+            order,
+            frame: WindowFrame::new_bounds(units, typed(start)?, typed(end)?),
+        })
     }
 
     fn bound(&mut self, bound: &ast::WindowFrameBound) -> Result<Bound> {

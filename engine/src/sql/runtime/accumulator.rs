@@ -168,7 +168,12 @@ impl AggregateUDFImpl for Aggregate {
     }
 
     fn accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        Ok(self.start.single(result_type(&args)?))
+        Ok(self.start.single(result_type(args.return_type())?))
+    }
+
+    /// What a window gives for an empty frame.
+    fn default_value(&self, data_type: &DataType) -> Result<ScalarValue> {
+        self.start.single(result_type(data_type)?).evaluate()
     }
 
     fn groups_accumulator_supported(&self, _: AccumulatorArgs) -> bool {
@@ -179,12 +184,11 @@ impl AggregateUDFImpl for Aggregate {
         &self,
         args: AccumulatorArgs,
     ) -> Result<Box<dyn GroupsAccumulator>> {
-        Ok(self.start.groups(result_type(&args)?))
+        Ok(self.start.groups(result_type(args.return_type())?))
     }
 }
 
-fn result_type(args: &AccumulatorArgs) -> Result<Type> {
-    let data_type = args.return_field.data_type();
+fn result_type(data_type: &DataType) -> Result<Type> {
     Type::of(data_type).ok_or_else(|| refuse(format!("an aggregate of {data_type}")))
 }
 
