@@ -1,6 +1,7 @@
 //! How inputs are opened and queries run.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use crate::{Error, Monitor, S3Access, WindowOptions};
@@ -20,6 +21,10 @@ pub struct Options {
     /// Bytes that sorts, joins and aggregates may hold before they spill to disk.
     pub memory_limit: Option<u64>,
     pub s3_access: S3Access,
+    /// Workers to run scans on: each `HOST:PORT`, several with commas, or `@FILE` for a list.
+    pub workers: Vec<String>,
+    /// A private file with the workers' token. By default it is `$ROCPD_CLUSTER_TOKEN`.
+    pub token_file: Option<PathBuf>,
     /// A regular expression for the names of communication kernels, in place of the usual ones.
     pub comm_pattern: Option<String>,
     pub monitor: Monitor,

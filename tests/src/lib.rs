@@ -15,9 +15,11 @@ mod places;
 mod run;
 mod scratch;
 mod table;
+mod workers;
 
 pub use oracle::Oracle;
 pub use places::{corpus, free_port, program, python, repository, tool, tools};
 pub use run::{Output, Run};
 pub use scratch::Scratch;
 pub use table::Table;
+pub use workers::Workers;

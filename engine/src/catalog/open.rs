@@ -10,9 +10,6 @@ use super::facts::Facts;
 use super::{Catalog, Problem, Recording, duplicates, problems, ranks};
 use crate::{Error, Options, Result, parallel, window};
 
-/// Opening a remote input is mostly waiting.
-const REMOTE_OPENS_AT_ONCE: usize = 32;
-
 impl Catalog {
     pub fn open(
         words: &[String],
@@ -52,7 +49,7 @@ impl Catalog {
                 threads,
             )?);
         }
-        Ok(catalog(&recordings, problems))
+        catalog(&recordings, problems).with_comm_pattern(options.comm_pattern.clone())
     }
 }
 
@@ -62,8 +59,7 @@ fn open_all(
     options: &Options,
     threads: usize,
 ) -> Result<(Vec<Facts>, Vec<Problem>)> {
-    let is_remote = inputs.iter().any(|input| store::is_remote(&input.location));
-    let threads = if is_remote { threads.max(REMOTE_OPENS_AT_ONCE) } else { threads };
+    let threads = parallel::threads_to_open(inputs, threads);
     let opened = parallel::map(threads, inputs, |input| {
         options.monitor.check()?;
         open_one(input, store)

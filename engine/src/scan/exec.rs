@@ -23,6 +23,7 @@ use itertools::Itertools;
 
 use super::output::constant;
 use super::{POSITION, Scan, Task};
+use crate::catalog::Recording;
 
 /// Runs a scan with one list of tasks for each partition. The shape and the tasks are all that a
 /// worker needs to do the same.
@@ -62,6 +63,12 @@ impl ScanExec {
         Ok(Self { scan, partitions, estimated_rows, properties, metrics: Default::default() })
     }
 
+    /// Those that it reads, in order.
+    pub fn recordings(&self) -> Vec<Arc<Recording>> {
+        let of_tasks = self.partitions.iter().flatten().map(|task| task.recording.clone());
+        of_tasks.dedup_by(Arc::ptr_eq).collect()
+    }
+
     fn rows_per_partition(&self) -> u64 {
         self.estimated_rows / self.partitions.len().max(1) as u64
     }
@@ -75,13 +82,12 @@ impl fmt::Debug for ScanExec {
 
 impl DisplayAs for ScanExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        let recordings = self.partitions.iter().flatten().map(|task| &task.recording.guid).dedup();
         write!(
             f,
             "ScanExec: tables=[{}], columns=[{}], recordings={}, partitions={}",
             self.scan.tables().join(", "),
             self.scan.shape().columns.iter().map(|column| &column.name).join(", "),
-            recordings.count(),
+            self.recordings().len(),
             self.partitions.len(),
         )
     }

@@ -21,10 +21,6 @@ use super::{Expr, Scan, ScanColumn, ScanExec, Shape, Task};
 use crate::catalog::Recording;
 use crate::{Error, Monitor, Result};
 
-/// Fewer rows than this are not worth another thread.
-const ROWS_PER_PARTITION: u64 = 32_768;
-/// Opening a recording costs about as much as reading this many rows.
-const ROWS_PER_RECORDING: u64 = 4096;
 /// The row count of a large job is estimated from this many recordings.
 const SAMPLED_RECORDINGS: usize = 4;
 
@@ -177,8 +173,7 @@ impl TableProvider for ScanTable {
         let recordings = kept.map(|index| self.recordings[index].clone()).collect_vec();
 
         let rows = self.estimate_rows(&recordings)?;
-        let work = rows.saturating_add(ROWS_PER_RECORDING * recordings.len() as u64);
-        let partitions = (work / ROWS_PER_PARTITION) as usize;
+        let partitions = Task::worthwhile_shares(rows, recordings.len());
         let shares =
             Task::share_out(&recordings, partitions.min(state.config().target_partitions()));
 

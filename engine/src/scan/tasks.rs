@@ -6,6 +6,10 @@ use rocpd_connectors::source::Part;
 
 use crate::catalog::Recording;
 
+/// Fewer rows than this are not worth another thread.
+const ROWS_PER_PARTITION: u64 = 32_768;
+/// Opening a recording costs about as much as reading this many rows.
+const ROWS_PER_RECORDING: u64 = 4096;
 /// A share is cut from pieces of about this fraction of it, which bounds the imbalance.
 const PIECES_PER_SHARE: u128 = 8;
 
@@ -17,6 +21,11 @@ pub(crate) struct Task {
 }
 
 impl Task {
+    /// How many threads so much work can keep busy.
+    pub fn worthwhile_shares(rows: u64, recordings: usize) -> usize {
+        (rows.saturating_add(ROWS_PER_RECORDING * recordings as u64) / ROWS_PER_PARTITION) as usize
+    }
+
     /// Cuts the recordings into `count` consecutive shares of about equal size. Some may be empty.
     pub fn share_out(recordings: &[Arc<Recording>], count: usize) -> Vec<Vec<Self>> {
         let size = |recording: &Recording| u128::from(recording.size().max(1));
