@@ -1,6 +1,5 @@
 //! Writing a session's recordings as one database in AMD's schema.
 
-use arrow::array::ArrayRef;
 use foldhash::HashSet;
 use itertools::Itertools;
 use rocpd_connectors::cell::{Cells, MixedBuilder, Reading, Value};
@@ -10,6 +9,7 @@ use rocpd_connectors::writer::{DatabaseWriter, NewTable};
 use rocpd_schema::{Version, environment, metadata, tables};
 
 use crate::catalog::Recording;
+use crate::convert::Selected;
 use crate::{Error, Result, Session};
 
 impl Session {
@@ -39,15 +39,16 @@ impl Session {
 
         let destination = Destination::new(folder, &self.store).protecting(self.inputs());
         let (staging, location) = (destination.stage(), destination.location(name));
-        write(self, &staging, name, true)?;
+        write(self, &Selected::new(self, &[])?, &staging, name, true)?;
         staging.publish()?;
         Ok(location)
     }
 }
 
-/// Stages the database `name`, with the rows that lie in the session's time window.
+/// Stages the database `name`, with the selected rows that lie in the session's time window.
 pub(crate) fn write(
     session: &Session,
+    selected: &Selected,
     staging: &Staging,
     name: &str,
     keep_environment: bool,
@@ -64,11 +65,11 @@ pub(crate) fn write(
         for name in recording.table_names().into_iter().sorted_by_key(order) {
             let Some(table) = recording.table(&name)? else { continue };
             let columns = table.columns();
-            let scan = catalog.scan_table(&name)?.select(&names(columns), Reading::Raw)?;
+            let Some(rows) = selected.table(&name, recording)? else { continue };
             let secrets = table
                 .position("environment")
                 .filter(|_| name == "rocpd_info_process" && !keep_environment);
-            let read = || scan.read(recording, Part::WHOLE).map(|batch| unpack(batch?, secrets));
+            let read = || rows.read_raw(columns).map(|batch| without_secrets(batch?, secrets));
             writer.add_table(NewTable { name: &name, columns, recording: Some(&stored) }, read)?;
         }
         if stored.suffix != recording.suffix() {
@@ -101,11 +102,9 @@ pub(crate) fn write(
             let table = catalog.scan_table(&name)?;
             let scan = table.select(&names(&columns), Reading::Raw)?;
             let read = || {
-                table
-                    .recordings()
-                    .iter()
-                    .flat_map(|r| scan.read(r, Part::WHOLE))
-                    .map(|batch| unpack(batch?, None))
+                table.recordings().iter().flat_map(|r| scan.read(r, Part::WHOLE)).map_ok(|batch| {
+                    Batch { rows: batch.num_rows(), columns: batch.columns().to_vec() }
+                })
             };
             writer.add_table(NewTable { name: &name, columns: &columns, recording: None }, read)?;
         }
@@ -152,15 +151,14 @@ fn names(columns: &[Column]) -> Vec<String> {
 }
 
 /// `secrets` is the position of an environment that is to be filtered.
-fn unpack(batch: arrow::array::RecordBatch, secrets: Option<usize>) -> Result<Batch> {
-    let mut columns: Vec<ArrayRef> = batch.columns().to_vec();
-    if let Some(column) = secrets.map(|position| &mut columns[position]) {
+fn without_secrets(mut batch: Batch, secrets: Option<usize>) -> Result<Batch> {
+    if let Some(column) = secrets.map(|position| &mut batch.columns[position]) {
         let (cells, mut shareable) = (Cells::new(column)?, MixedBuilder::default());
-        for row in 0..batch.num_rows() {
+        for row in 0..batch.rows {
             let text = cells.get(row).as_text().unwrap_or_default();
             shareable.push(Value::Text(&environment::shareable_json(text)));
         }
         *column = shareable.finish();
     }
-    Ok(Batch { rows: batch.num_rows(), columns })
+    Ok(batch)
 }

@@ -59,6 +59,17 @@ impl Monitor {
         self.0.expected.fetch_add(rows, Relaxed);
     }
 
+    /// For work that reads rows several times over, and so knows best how far it has come. The
+    /// function takes the share that is done, from 0 to 1.
+    pub(crate) fn meter(&self) -> impl Fn(f64) + Sync {
+        let (earlier_done, earlier_expected) = self.progress();
+        move |share| {
+            let done = self.0.done.load(Relaxed).saturating_sub(earlier_done);
+            let expected = (done as f64 / share.clamp(0.001, 1.0)) as u64;
+            self.0.expected.store(earlier_expected.saturating_add(expected), Relaxed);
+        }
+    }
+
     pub(crate) fn advance(&self, rows: u64) {
         self.0.done.fetch_add(rows, Relaxed);
     }

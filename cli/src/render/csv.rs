@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 use std::io::Write;
 
 use rocpd_connectors::cell::Value;
+use rocpd_connectors::export::csv::title_case;
 use rocpd_connectors::export::spreadsheet;
 use rocpd_engine::Answer;
 
@@ -80,19 +81,4 @@ fn python_bytes(bytes: &[u8]) -> String {
     }
     literal.push(quote);
     literal
-}
-
-/// A letter is upper case unless a letter precedes it: `size32bit` gives `Size32Bit`.
-fn title_case(name: &str) -> String {
-    let mut title = String::new();
-    let mut after_letter = false;
-    for c in name.chars() {
-        if after_letter {
-            title.extend(c.to_lowercase())
-        } else {
-            title.extend(c.to_uppercase())
-        }
-        after_letter = c.is_alphabetic();
-    }
-    title
 }

@@ -129,7 +129,8 @@ impl<'a> Progress<'a> {
 }
 
 impl Export<'_> {
-    pub(crate) fn file_name(&self, ending: &str) -> String {
+    /// `O_<ending>`
+    pub fn file_name(&self, ending: &str) -> String {
         match self.name {
             name if name.is_empty() || name.ends_with('/') => format!("{name}{ending}"),
             name => format!("{name}_{ending}"),

@@ -12,6 +12,8 @@ use crate::{Params, Result, Session};
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Request {
     pub kernels: Option<KernelNames>,
+    /// Names each kernel after its ROCTx range instead, where it has one.
+    pub kernel_rename: bool,
     /// Copies, allocations and scratch.
     pub memory: bool,
     /// Calls and markers.
@@ -23,6 +25,7 @@ impl Request {
     pub fn all() -> Self {
         Self {
             kernels: Some(KernelNames::Demangled),
+            kernel_rename: false,
             memory: true,
             regions: true,
             by_recording: false,
@@ -60,6 +63,7 @@ pub(crate) fn durations(session: &Session, request: &Request) -> Result<Vec<Grou
     let mut reader = Reader { session, request, groups: Vec::new(), texts: HashSet::default() };
     if let Some(names) = request.kernels {
         let keys: &[&str] = match names {
+            _ if request.kernel_rename => &["name", "region"],
             KernelNames::Demangled => &["name"],
             KernelNames::Mangled => &["name", "mangled_name"],
             KernelNames::Truncated => &["name", "short_name"],

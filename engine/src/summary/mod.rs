@@ -63,6 +63,7 @@ impl Session {
                 || selection.wants_scratch(),
             regions: selection.wants_regions(),
             by_recording: options.by_rank || compares_ranks,
+            ..Request::default()
         };
         let groups = durations(self, &request)?;
         let domains = selection.domains(&groups);
