@@ -16,6 +16,7 @@ mod kernel_name;
 mod monitor;
 mod options;
 mod parallel;
+mod pc;
 mod planner;
 pub mod resources;
 mod scan;

@@ -28,6 +28,10 @@ pub struct Options {
     /// A regular expression for the names of communication kernels, in place of the usual ones.
     pub comm_pattern: Option<String>,
     pub monitor: Monitor,
+    /// Do not store the instructions that were disassembled in their inputs when the session ends.
+    pub no_cache_disassembly: bool,
+    /// Where code objects have moved since they were profiled, as `SRC=DST`.
+    pub codeobj_path_prefix_map: Vec<String>,
 }
 
 /// What runs a query.

@@ -37,15 +37,18 @@ impl Session {
         let words: Vec<String> = inputs.iter().map(|word| word.as_ref().to_owned()).collect();
         let store = Store::new(options.s3_access);
         let resources = Resources::new(options.threads, options.memory_limit);
-        Ok(Self {
-            catalog: Catalog::open(&words, &store, options, resources.threads)?,
+        let session = Self {
+            catalog: Catalog::open(&words, &store, options, resources.threads)?
+                .with_decoding(options),
             options: options.clone(),
             store,
             resources,
             statements: statement::State::default(),
             state: OnceLock::new(),
             runtime: OnceLock::new(),
-        })
+        };
+        session.catalog.decoding.functions().into_iter().for_each(|f| session.add_function(f));
+        Ok(session)
     }
 
     /// What opening the inputs showed to be wrong with them. The `problems` view has these too.
@@ -149,6 +152,7 @@ impl Drop for Session {
         if let Some(Ok(runtime)) = self.runtime.take() {
             runtime.shutdown_background();
         }
+        self.catalog.decoding.close();
     }
 }
 

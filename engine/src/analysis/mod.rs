@@ -64,6 +64,8 @@ pub enum Analysis {
     Memory,
     /// Hardware counters by kernel.
     Counters,
+    /// The most sampled instructions and source lines of each kernel, with stall reasons.
+    Pc,
 }
 
 impl Analysis {
@@ -77,6 +79,7 @@ impl Analysis {
         Self::Stragglers,
         Self::Memory,
         Self::Counters,
+        Self::Pc,
     ];
 
     /// Its name on the command line.
@@ -90,6 +93,7 @@ impl Analysis {
             Self::Stragglers => "stragglers",
             Self::Memory => "memory",
             Self::Counters => "counters",
+            Self::Pc => "pc",
         }
     }
 }
@@ -108,6 +112,8 @@ impl FromStr for Analysis {
 
 const NO_COMMUNICATION: &str =
     "no kernel has the name of a communication kernel; give their names with --comm-pattern";
+const NO_SOURCE_LINES: &str =
+    "no sample has a source line; that takes the code objects, compiled with -g";
 const ONE_RANK: &str = "only one rank has kernels; give the databases of all ranks to compare them";
 
 impl Session {
@@ -171,6 +177,14 @@ impl Session {
             Analysis::Stragglers => {
                 if !report.add(STRAGGLERS.run(self)?) {
                     report.notes.extend(self.problem("collective_mismatch")?);
+                }
+            }
+            Analysis::Pc => {
+                let [instructions, lines] = crate::pc::report_tables(self)?;
+                if !report.add(instructions) {
+                    report.notes.push(Trace::PC_SAMPLES.lacking(self));
+                } else if !report.add(lines) {
+                    report.notes.push(NO_SOURCE_LINES.to_owned());
                 }
             }
             Analysis::Counters => {

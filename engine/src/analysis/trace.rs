@@ -22,6 +22,7 @@ impl Trace {
     pub const ROCJPEG: Self = Self::new("rocJPEG calls", "--rocjpeg-trace");
     pub const MARKERS: Self = Self::new("ROCTx ranges", "--marker-trace");
     pub const COUNTERS: Self = Self::new("counters", "--pmc COUNTER...");
+    pub const PC_SAMPLES: Self = Self::new("PC samples", "--pc-sampling-beta-enabled");
 
     pub const fn new(events: &'static str, flag: &'static str) -> Self {
         Self { events, flag }

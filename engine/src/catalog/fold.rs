@@ -200,7 +200,10 @@ impl Tables {
             && from.step < last
             && self.reference(guid)? == (last, "guid")
             && self.reference(other_guid)? == (from.step, "guid");
-        is_lookup.then(|| self.steps[last].join = Some(Join { from, key: key.name, is_optional }))
+        is_lookup.then(|| {
+            self.steps[last].join =
+                Some(Join { from, key: key.name, is_optional, is_blob_link: false })
+        })
     }
 
     /// The step and the name in `alias.name`.

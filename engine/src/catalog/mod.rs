@@ -23,6 +23,7 @@ pub(crate) use recording::Recording;
 use rocpd_connectors::source::{Column, Source};
 use rocpd_schema::views;
 
+use crate::pc::Decoding;
 use crate::scan::ScanTable;
 use crate::{Error, Monitor, Result, Session};
 
@@ -59,7 +60,8 @@ enum Origin {
 pub(crate) struct Catalog {
     recordings: Vec<Arc<Recording>>,
     problems: Vec<Problem>,
-    monitor: Monitor,
+    pub monitor: Monitor,
+    pub decoding: Decoding,
     comm_pattern: Option<String>,
     /// By name in lower case, like the maps below.
     origins: OnceLock<BTreeMap<String, Origin>>,
@@ -69,8 +71,8 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     fn new(recordings: Vec<Arc<Recording>>, problems: Vec<Problem>, monitor: Monitor) -> Self {
-        let (comm_pattern, origins, columns, relations) = Default::default();
-        Self { recordings, problems, monitor, comm_pattern, origins, columns, relations }
+        let (decoding, comm_pattern, origins, columns, relations) = Default::default();
+        Self { recordings, problems, monitor, decoding, comm_pattern, origins, columns, relations }
     }
 
     /// Replaces the names by which the views know communication kernels.
@@ -79,6 +81,13 @@ impl Catalog {
             return Err(Error::Usage(format!("--comm-pattern: {error}")));
         }
         Ok(Self { comm_pattern, ..self })
+    }
+
+    /// Adds the views that decode blobs and instructions, or the reason why there are none.
+    pub fn with_decoding(mut self, options: &crate::Options) -> Self {
+        let (decoding, problem) = Decoding::open(&self, options);
+        self.problems.extend(problem);
+        Self { decoding, ..self }
     }
 
     /// In input order, without duplicates and without the ranks that were left out.
@@ -99,14 +108,16 @@ impl Catalog {
     /// The names of all tables and views, but for the suffixed ones.
     pub fn names(&self) -> Vec<String> {
         let ours = views::all().map(|view| view.name()).chain(["recordings", "rocpd_info_agents"]);
-        ours.map(str::to_owned).chain(self.origins().keys().cloned()).sorted().dedup().collect()
+        let ours = ours.map(str::to_owned).chain(self.decoding.view_names());
+        ours.chain(self.origins().keys().cloned()).sorted().dedup().collect()
     }
 
     /// Finds a relation by its name in any case. It is cheap for a name that is none.
     ///
     /// `qualifier` is the schema that the query named, such as `main`.
-    pub fn resolve(&self, _qualifier: Option<&str>, name: &str) -> Result<Option<Arc<Relation>>> {
+    pub fn resolve(&self, qualifier: Option<&str>, name: &str) -> Result<Option<Arc<Relation>>> {
         let name = name.to_ascii_lowercase();
+        let name = self.decoding.stand_in(qualifier, &name).unwrap_or(name);
         if let Some(known) = self.relations.lock().get(&name) {
             return Ok(Some(known.clone()));
         }
@@ -144,6 +155,9 @@ impl Catalog {
                 query.sql = query.sql.replace(views::COMM_PATTERN, &pattern.replace('\'', "''"));
             }
             return fold::view(self, name, query.sql, query.hidden).map(Some);
+        }
+        if let Some(decoded) = self.decoding.relation(self, name)? {
+            return Ok(Some(decoded));
         }
         Ok(match (name, self.origins().get(name)) {
             ("recordings", _) => Some(recording::relation()),

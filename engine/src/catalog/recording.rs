@@ -8,6 +8,7 @@ use rocpd_connectors::inputs::Input;
 use rocpd_connectors::source::{Source, Table};
 
 use super::{Body, Relation};
+use crate::pc::LinkCache;
 use crate::window::Window;
 use crate::{Result, Session};
 
@@ -33,6 +34,7 @@ pub(crate) struct Recording {
     pub command: Option<String>,
     pub schema_version: Option<String>,
     pub window: Option<Window>,
+    pub blob_links: LinkCache,
 }
 
 impl Recording {
@@ -57,6 +59,7 @@ impl Recording {
             command: None,
             schema_version: None,
             window: None,
+            blob_links: LinkCache::default(),
         }
     }
 

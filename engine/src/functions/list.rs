@@ -138,6 +138,18 @@ static TOPICS: &[(&str, &[Function])] = &[
         function("percentile_disc", "percentile_disc(x, p)", Elsewhere, percentile(1.0, true),
             "Like `percentile_cont`, but the value at or below that point."),
     ]),
+    ("PC sampling", &[
+        function("rocpd_blob_field", "rocpd_blob_field(blob, guid, schema_id, field_name)", Elsewhere, Sqlite,
+            "A field of a blob, by that layout of that recording. NULL if the layout lacks it or the blob is too short. An unsigned value above 2^63 - 1 is decimal text."),
+        function("rocpd_isa_instruction", "rocpd_isa_instruction(guid, code_object_id, code_object_offset)", Elsewhere, Sqlite,
+            "The instruction there, disassembled from the code object's file. NULL if that fails."),
+        function("rocpd_isa_comment", "rocpd_isa_comment(guid, code_object_id, code_object_offset)", Elsewhere, Sqlite,
+            "That instruction's `file:line`, and the calls that it was inlined at. NULL without debug information; `Decode unavailable ...` if there is no instruction."),
+        function("rocpd_pc_sample_inst_type_name", "rocpd_pc_sample_inst_type_name(inst_type)", Elsewhere, Sqlite,
+            "The full name of a sample's instruction type."),
+        function("rocpd_pc_sample_stall_reason_name", "rocpd_pc_sample_stall_reason_name(stall_reason)", Elsewhere, Sqlite,
+            "The full name of a sample's stall reason."),
+    ]),
     ("Aggregates", &[
         function("avg", "avg(x)", Elsewhere, Sqlite, "Mean, as a real."),
         function("count", "count([x])", Elsewhere, Sqlite,

@@ -27,7 +27,8 @@ use crate::sql::types::Type;
 pub(crate) fn call(session: &Session, name: &str, args: Vec<(Expr, Type)>) -> Option<(Expr, Type)> {
     let (args, types): (Vec<Expr>, Vec<Type>) = args.into_iter().unzip();
     if let Some(function) = session.function(name) {
-        return Some((function.udf().call(args), function.returns));
+        let shortcut = function.shortcut.as_ref().and_then(|plan| plan(&args, &types));
+        return shortcut.or_else(|| Some((function.udf().call(args), function.returns)));
     }
     let returns = list::all().find(|function| function.name == name)?.returns.given(&types)?;
     Some((udf::named(name)?.call(args), returns))

@@ -4,7 +4,7 @@ use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use datafusion::logical_expr::ScalarUDF;
+use datafusion::logical_expr::{Expr, ScalarUDF};
 use foldhash::{HashMap, HashSet};
 use rocpd_connectors::cell::{Cells, OwnedValue, Value};
 use rusqlite::Connection;
@@ -14,6 +14,7 @@ use crate::sql::types::Type;
 use crate::{Error, Params, Result, Session};
 
 type Apply = dyn Fn(&[Value]) -> Result<OwnedValue> + Send + Sync;
+type Shortcut = dyn Fn(&[Expr], &[Type]) -> Option<(Expr, Type)> + Send + Sync;
 
 /// A function with state, for both engines. It must give equal results for equal arguments.
 #[derive(Clone)]
@@ -22,6 +23,7 @@ pub(crate) struct SessionFunction {
     arity: i32,
     pub(super) returns: Type,
     pub(super) apply: Arc<Apply>,
+    pub(super) shortcut: Option<Arc<Shortcut>>,
 }
 
 impl SessionFunction {
@@ -32,7 +34,21 @@ impl SessionFunction {
         returns: Type,
         apply: impl Fn(&[Value]) -> Result<OwnedValue> + Send + Sync + 'static,
     ) -> Self {
-        Self { name: name.to_ascii_lowercase(), arity, returns, apply: Arc::new(apply) }
+        Self {
+            name: name.to_ascii_lowercase(),
+            arity,
+            returns,
+            apply: Arc::new(apply),
+            shortcut: None,
+        }
+    }
+
+    /// Lets `plan` give DataFusion a quicker expression for the calls that it recognises.
+    pub(crate) fn with_shortcut(
+        self,
+        plan: impl Fn(&[Expr], &[Type]) -> Option<(Expr, Type)> + Send + Sync + 'static,
+    ) -> Self {
+        Self { shortcut: Some(Arc::new(plan)), ..self }
     }
 
     pub(super) fn udf(&self) -> Arc<ScalarUDF> {

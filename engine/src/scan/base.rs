@@ -24,11 +24,22 @@ pub(crate) fn read_stored(
     columns: &[(&str, Class)],
     part: Part,
 ) -> Result<Batches> {
+    read_stored_as(recording, table, columns, part, Reading::Lenient)
+}
+
+pub(crate) fn read_stored_as(
+    recording: &Recording,
+    table: &str,
+    columns: &[(&str, Class)],
+    part: Part,
+    reading: Reading,
+) -> Result<Batches> {
     let column = |&(name, class): &(&str, _)| StoredColumn { step: 0, name: name.into(), class };
     let columns: Vec<_> = columns.iter().map(column).collect();
     match recording.table(table)? {
-        Some(found) => Projection::new(recording, table, found, &columns, Reading::Lenient)
-            .scan(part, recording.window),
+        Some(found) => {
+            Projection::new(recording, table, found, &columns, reading).scan(part, recording.window)
+        }
         None => Ok(Box::new(std::iter::empty())),
     }
 }
@@ -134,7 +145,7 @@ pub(super) fn filter(batch: Batch, keep: &BooleanArray) -> Result<Batch> {
 }
 
 /// A column of references. A cell that is no integer matches no id, like NULL.
-pub(super) fn keys_of(column: &ArrayRef) -> Result<Int64Array> {
+pub(crate) fn keys_of(column: &ArrayRef) -> Result<Int64Array> {
     integers(column, |value| value.as_integer())
 }
 

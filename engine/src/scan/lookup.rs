@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, Int64Array, UInt32Array};
 use arrow::compute::{concat, take, take_arrays};
 use itertools::Itertools;
-use rocpd_connectors::cell::{Cells, MixedBuilder, Reading, Value};
+use rocpd_connectors::cell::{Cells, Class, MixedBuilder, Reading, Value, conform};
 use rocpd_connectors::source::{Batch, Finder, Part};
 
 use super::base::{Projection, keys_of, nulls};
@@ -13,6 +13,7 @@ use super::index::{Index, NONE};
 use super::{Join, StoredColumn};
 use crate::Result;
 use crate::catalog::Recording;
+use crate::pc::Links;
 
 /// A table that is held in memory, with only the columns that the scan wants.
 pub(super) struct Loaded {
@@ -49,6 +50,8 @@ pub(super) enum Lookup {
     Loaded(Arc<Loaded>),
     /// For `rocpd_event`, which is too large to load.
     Cursor(Box<dyn Finder>, Projection),
+    /// From a row to the id of its blob, with the reading of that id if it is wanted.
+    Blobs(Arc<Links>, Option<Reading>),
 }
 
 impl Lookup {
@@ -57,6 +60,20 @@ impl Lookup {
         let keys = keys_of(&batch.columns[key])?;
         match self {
             Self::Loaded(loaded) => join(batch, &keys, loaded, is_optional),
+            Self::Blobs(links, reading) => {
+                let (ids, repeated) = links.find(&keys);
+                if let Some(rows) = repeated {
+                    batch = Batch {
+                        rows: rows.len(),
+                        columns: take_arrays(&batch.columns, &rows, None)?,
+                    };
+                }
+                let ids: ArrayRef = Arc::new(ids);
+                batch.columns.extend(
+                    reading.and_then(|reading| conform(&ids, Class::Integer, reading).ok()),
+                );
+                Ok(batch)
+            }
             Self::Cursor(finder, projection) => {
                 let ids = keys.values();
                 let is_rising = keys.null_count() == 0 && ids.is_sorted_by(|a, b| a < b);

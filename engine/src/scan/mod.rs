@@ -13,7 +13,7 @@ mod read;
 mod shape;
 mod tasks;
 
-pub(crate) use base::read_stored;
+pub(crate) use base::{keys_of, read_stored, read_stored_as};
 pub(crate) use exec::ScanExec;
 pub(crate) use provider::ScanTable;
 pub(crate) use read::Scan;

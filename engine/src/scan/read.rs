@@ -138,7 +138,12 @@ impl Scan {
         columns: &[StoredColumn],
     ) -> Result<Lookup> {
         let name = &self.shape.steps[step].table;
-        if name == "rocpd_event"
+        if join.is_blob_link {
+            let source = &self.shape.steps[0].table;
+            let links = recording.blob_links.get(recording, source, &join.key, &self.monitor)?;
+            return Ok(Lookup::Blobs(links, (!columns.is_empty()).then_some(self.reading)));
+        }
+        if matches!(name.as_str(), "rocpd_event" | "rocpd_blob_event")
             && join.is_by_id()
             && let Some(table) = recording.table(name)?
         {

@@ -32,6 +32,8 @@ pub(crate) struct Join {
     pub key: String,
     /// A left join: a row without a match stays.
     pub is_optional: bool,
+    /// Only blobs whose layout names the base table match, and only their `id` can be read.
+    pub is_blob_link: bool,
 }
 
 impl Join {

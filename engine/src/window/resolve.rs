@@ -40,7 +40,7 @@ pub(crate) fn apply(
         has_events = true;
     }
     if !has_events {
-        return Err(Error::Failed("the inputs have no timed event, so no window applies".into()));
+        return Err(Error::Failed("the inputs have no timing data, so no window applies".into()));
     }
     if !any_event_is_left(recordings)? {
         monitor.notice("no event lies in the time window");

@@ -32,6 +32,7 @@ pub const STANDARD: &[View] = &[
     view!("counters/pmc_events"),
     view!("counters/counters_collection"),
     view!("counters/spm_counters"),
+    view!("pc/pc_samples"),
     view!("summary/top_kernels"),
     view!("summary/top"),
     view!("summary/busy"),

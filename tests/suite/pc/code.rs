@@ -50,6 +50,15 @@ impl Code {
         }
     }
 
+    /// The address of the first instruction that starts so.
+    pub fn address_of(&self, start: &str) -> u64 {
+        self.listing
+            .iter()
+            .find(|(_, text)| text.starts_with(start))
+            .expect("such an instruction")
+            .0
+    }
+
     /// For each instruction, `file:line` of it and of the calls that it was inlined at.
     pub fn symbolize(&self) -> Vec<Vec<String>> {
         let scratch = Scratch::new();
@@ -66,6 +75,15 @@ impl Code {
             .split("\n\n")
             .map(|frames| frames.lines().map(without_column).collect())
             .collect()
+    }
+
+    /// As many bytes, but other ones: the same source, built again.
+    pub fn rebuilt(&self) -> Vec<u8> {
+        let mut bytes = self.bytes.clone();
+        let compiler =
+            bytes.windows(5).position(|word| word == b"clang").expect("the compiler's name");
+        bytes[compiler] = b'C';
+        bytes
     }
 }
 
