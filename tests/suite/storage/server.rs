@@ -119,6 +119,13 @@ impl Bucket {
         self.send(&self.path(key), bytes.as_ref());
     }
 
+    /// Copies a folder of `scratch` to the same name in the bucket.
+    pub fn put_folder(&self, scratch: &Scratch, folder: &str) {
+        for name in scratch.files(folder).iter().map(|name| format!("{folder}/{name}")) {
+            self.put(&name, scratch.bytes(&name));
+        }
+    }
+
     pub fn get(&self, key: &str) -> Vec<u8> {
         let copy = Scratch::new();
         self.server.curl(&self.path(key)).arg("--output").arg(copy.path("copy")).succeeds();
