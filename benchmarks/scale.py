@@ -103,7 +103,7 @@ def s3(rocpd: Path, folder: Path) -> None:
     put += ["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
     settings = {"MINIO_ROOT_USER": key, "MINIO_ROOT_PASSWORD": secret}
     settings |= {"MINIO_BROWSER": "off", "MINIO_UPDATE": "off"}
-    minio = [Path(tools, "minio/bin/minio"), "server", "--quiet", "--address", address]
+    minio = [f"{tools}/minio/bin/minio", "server", "--quiet", "--address", address]
     files = sorted(folder.rglob("*.db"))
     size = sum(file.stat().st_size for file in files)
     with tempfile.TemporaryDirectory() as data, server([*minio, data], HOME=data, **settings):

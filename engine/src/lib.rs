@@ -5,6 +5,7 @@
 mod analysis;
 mod answer;
 mod catalog;
+mod cluster;
 mod convert;
 mod database;
 mod distinct;
@@ -29,6 +30,7 @@ mod window;
 pub use analysis::{Analysis, Diff, Finding, NamedTable, Report, format_duration};
 pub use answer::Answer;
 pub use catalog::Problem;
+pub use cluster::Worker;
 pub use convert::{ConvertOptions, Converted, ExportFormat, ProfilerSummary};
 pub use error::{Error, Result};
 pub use functions::{FunctionInfo, functions};

@@ -11,11 +11,12 @@ use rocpd_connectors::store::Store;
 use tokio::runtime::{Handle, Runtime};
 
 use crate::catalog::{Catalog, Problem};
+use crate::cluster::Cluster;
 use crate::resources::Resources;
 use crate::{Error, Monitor, Options, Result, planner, statement};
 
 /// Planning recurses once for each level of a query's nesting.
-const STACK_BYTES: usize = 16 << 20;
+pub(crate) const STACK_BYTES: usize = 16 << 20;
 
 /// Profiles that are open for queries, as one database. Its methods block.
 pub struct Session {
@@ -24,6 +25,7 @@ pub struct Session {
     pub(crate) store: Store,
     pub(crate) resources: Resources,
     pub(crate) statements: statement::State,
+    pub(crate) cluster: Option<Arc<Cluster>>,
     state: OnceLock<Result<SessionState>>,
     runtime: OnceLock<Result<Runtime>>,
 }
@@ -37,17 +39,21 @@ impl Session {
         let words: Vec<String> = inputs.iter().map(|word| word.as_ref().to_owned()).collect();
         let store = Store::new(options.s3_access);
         let resources = Resources::new(options.threads, options.memory_limit);
-        let session = Self {
+        let mut session = Self {
             catalog: Catalog::open(&words, &store, options, resources.threads)?
                 .with_decoding(options),
             options: options.clone(),
             store,
             resources,
             statements: statement::State::default(),
+            cluster: None,
             state: OnceLock::new(),
             runtime: OnceLock::new(),
         };
         session.catalog.decoding.functions().into_iter().for_each(|f| session.add_function(f));
+        if !options.workers.is_empty() {
+            session.cluster = Some(session.block_on(Cluster::connect(options))?);
+        }
         Ok(session)
     }
 
@@ -72,7 +78,10 @@ impl Session {
 
     /// DataFusion's configuration, rules and memory pool.
     pub(crate) fn state(&self) -> Result<&SessionState> {
-        let state = self.state.get_or_init(|| planner::session_state(&self.resources));
+        let state = self.state.get_or_init(|| {
+            let local = planner::session_state(&self.resources)?;
+            Ok(self.cluster.iter().fold(local, |state, cluster| cluster.extend(state)))
+        });
         state.as_ref().map_err(Clone::clone)
     }
 
