@@ -1,6 +1,9 @@
 //! The integration tests, in one binary so that the engine is linked once.
 mod analyses;
+mod collector;
 mod generator;
+mod merge;
+mod package;
 mod pages;
 mod pc;
 mod storage;

@@ -2,7 +2,10 @@
 
 mod completions;
 mod man;
+mod merge;
+mod package;
 mod query;
+mod record;
 mod shell;
 
 use crate::error::Result;
@@ -12,6 +15,15 @@ use crate::error::Result;
 pub(crate) enum Command {
     /// Run one SQL query, and print, save or mail the result
     Query(query::Args),
+
+    /// Run a program, and record what it does on AMD GPUs
+    Record(record::Args),
+
+    /// Copy several profiles into one database
+    Merge(merge::Args),
+
+    /// Gather profiles in a folder with an index
+    Package(package::Args),
 
     /// Run SQL interactively (also `rocpd-sql`)
     Shell(shell::Args),
@@ -26,6 +38,9 @@ pub(crate) enum Command {
 pub(crate) fn run(command: Command) -> Result<()> {
     match command {
         Command::Query(args) => query::run(args),
+        Command::Record(args) => record::run(args),
+        Command::Merge(args) => merge::run(args),
+        Command::Package(args) => package::run(args),
         Command::Shell(args) => shell::run(args),
         Command::Completions(args) => completions::run(args),
         Command::Man(args) => man::run(args),

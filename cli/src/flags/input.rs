@@ -51,6 +51,20 @@ pub(crate) struct InputList {
     input: Vec<String>,
 }
 
+impl InputList {
+    /// Opens all of every input, for a command that has no flags to choose a part.
+    pub fn open_whole(&self, s3: S3Flags) -> Result<Session> {
+        let mut options = Options::default();
+        options.s3_access = s3.access();
+        options.monitor = interrupt::monitor().clone();
+        interrupt::listen();
+        let _progress = Progress::start("Opening");
+        let session = Session::open(self, &options)?;
+        warn_of(session.problems());
+        Ok(session)
+    }
+}
+
 impl Deref for InputList {
     type Target = [String];
 

@@ -1,0 +1,32 @@
+//! `rocpd merge`.
+
+use crate::error::Result;
+use crate::flags::{InputList, OutputFlags, S3Flags};
+use crate::terminal::{self, Progress};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "The other commands need no merging: they read any number of inputs in place.\n\n\
+                        Example:\n  rocpd merge -i job/ -d . -o job"
+)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    inputs: InputList,
+
+    #[command(flatten)]
+    s3: S3Flags,
+
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+pub(crate) fn run(args: Args) -> Result<()> {
+    let name = args.output.name("merged");
+    let name = format!("{}.db", name.strip_suffix(".db").unwrap_or(&name));
+    let session = args.inputs.open_whole(args.s3)?;
+    let progress = Progress::start("Merging");
+    let location = session.merge(&args.output.directory(), &name)?;
+    drop(progress);
+    terminal::exported(&location);
+    Ok(())
+}

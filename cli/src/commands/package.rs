@@ -1,0 +1,58 @@
+//! `rocpd package`.
+
+use rocpd_connectors::package::{self, Placement};
+
+use crate::error::Result;
+use crate::flags::{self, InputList, S3Flags};
+use crate::interrupt;
+use crate::terminal::{self, Progress};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  rocpd package -i job/ --consolidate --copy -d job")]
+pub(crate) struct Args {
+    /// Move the profiles into the package. Without this, the index only points to them
+    #[arg(short, long)]
+    consolidate: bool,
+
+    /// With --consolidate: copy the profiles, and leave the originals
+    #[arg(long)]
+    copy: bool,
+
+    /// The package's folder, to which .rpdb is added [default: the current folder, or with
+    /// --consolidate rocpd-DATE-TIME.rpdb]
+    #[arg(short = 'd', long, value_name = "FOLDER", value_hint = clap::ValueHint::DirPath)]
+    output_path: Option<String>,
+
+    #[command(flatten)]
+    inputs: InputList,
+
+    #[command(flatten)]
+    s3: S3Flags,
+}
+
+pub(crate) fn run(args: Args) -> Result<()> {
+    let placement = match (args.consolidate, args.copy) {
+        (true, true) => Placement::Copy,
+        (true, false) => Placement::Move,
+        (false, _) => Placement::Link,
+    };
+    if args.copy && !args.consolidate {
+        terminal::warn("--copy does nothing without --consolidate");
+    }
+    let given = args.output_path.as_deref().map(flags::expand_path);
+    let folder = match given.as_deref().map(|folder| folder.trim_end_matches('/')) {
+        None | Some(".") if args.consolidate => {
+            chrono::Local::now().format("rocpd-%Y%m%d-%H%M%S.rpdb").to_string()
+        }
+        None | Some(".") => ".".to_owned(),
+        Some(folder) => format!("{}.rpdb", folder.strip_suffix(".rpdb").unwrap_or(folder)),
+    };
+
+    interrupt::listen();
+    let progress = Progress::start("Packaging");
+    let package = package::write(&args.inputs, &folder, placement, &args.s3.store())?;
+    drop(progress);
+    package.warnings.iter().for_each(|warning| terminal::warn(warning));
+    terminal::exported(&package.index);
+    Ok(())
+}
