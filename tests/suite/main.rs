@@ -7,3 +7,4 @@ mod package;
 mod pages;
 mod pc;
 mod storage;
+mod catalog;
