@@ -3,11 +3,14 @@
 //! A scan looks names up by id, so all rows with one id get the same 16-byte view into a shared
 //! buffer. The view therefore serves as the id, also after a filter, a join or a sort.
 
+use std::sync::Arc;
+
 use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
-use arrow::buffer::NullBuffer;
+use arrow::buffer::{Buffer, NullBuffer};
 use arrow::compute::{take, take_arrays};
 use arrow::datatypes::{DataType, Float64Type, Int64Type};
 use arrow::error::ArrowError;
+use itertools::Itertools;
 
 /// Groups of rows that are certainly equal. Two groups may still hold equal text.
 pub(crate) struct Groups {
@@ -25,6 +28,28 @@ pub(crate) fn map<E: From<ArrowError>>(
     let Some(groups) = groups(columns) else { return function(columns) };
     let results = function(&take_arrays(columns, &groups.first_rows, None)?)?;
     Ok(take(&results, &UInt32Array::from(groups.of_row), None)?)
+}
+
+/// Leaves behind the text that a column's rows do not use, and keeps equal views equal.
+///
+/// An operator counts all of a batch's buffers as its memory, so a batch that dragged a whole
+/// string table along would make it spill for no reason.
+pub(crate) fn compact(column: ArrayRef) -> Result<ArrayRef, ArrowError> {
+    const NEGLIGIBLE_BYTES: usize = 256 << 10;
+    let buffers = text_buffers(&column).unwrap_or_default();
+    if buffers.iter().unique_by(|buffer| buffer.as_ptr()).map(Buffer::capacity).sum::<usize>() <= NEGLIGIBLE_BYTES {
+        return Ok(column);
+    }
+    map(&[column], |used| match used[0].as_string_view_opt() {
+        Some(texts) => Ok(Arc::new(texts.gc()) as ArrayRef),
+        None => Ok(Arc::new(used[0].as_binary_view().gc())),
+    })
+}
+
+/// Where the long values of a column of text or blobs lie.
+pub(crate) fn text_buffers(column: &ArrayRef) -> Option<&[Buffer]> {
+    let of_texts = column.as_string_view_opt().map(|texts| &texts.data_buffers()[..]);
+    of_texts.or(column.as_binary_view_opt().map(|blobs| &blobs.data_buffers()[..]))
 }
 
 /// Gives `None` if rows repeat too little to gain from it, or a column's type is not a cell's.

@@ -28,6 +28,8 @@ const MAX_LIST_DEPTH: usize = 8;
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     pub inputs: Vec<Input>,
+    /// Locations that were given again, under any spelling. Each is among the inputs once.
+    pub repeats: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -136,7 +138,7 @@ impl Lister<'_> {
             if depth > 0 {
                 return Err(Error::unreadable(shown, "this list is included more than once"));
             }
-            self.listing.warnings.push(repeated(location));
+            self.listing.repeats.push(store::display(location).to_string());
             return Ok(());
         }
         for entry in index::read(location, self.store, &mut self.listing.warnings)? {
@@ -200,32 +202,20 @@ impl Lister<'_> {
 
     /// Drops repeats, and the journals that a shell's `*` brings along with their databases.
     fn finish(self) -> Listing {
-        let Listing { mut inputs, mut warnings } = self.listing;
+        let Listing { mut inputs, mut repeats, warnings } = self.listing;
         let given: HashSet<String> = inputs.iter().map(|input| input.location.clone()).collect();
         inputs.retain(|input| {
             let mut databases = ["-wal", "-shm", "-journal"].iter();
             !databases.any(|e| input.location.strip_suffix(e).is_some_and(|db| given.contains(db)))
         });
         let mut seen = HashSet::new();
-        let mut repeats = Vec::new();
         inputs.retain(|input| {
             let is_new = seen.insert(identity(&input.location));
-            repeats.extend((!is_new).then(|| input.location.clone()));
+            repeats.extend((!is_new).then(|| store::display(&input.location).to_string()));
             is_new
         });
-        match repeats.as_slice() {
-            [] => {}
-            [one] => warnings.push(repeated(one)),
-            [one, more @ ..] => {
-                warnings.push(format!("{} (and {} more)", repeated(one), more.len()))
-            }
-        }
-        Listing { inputs, warnings }
+        Listing { inputs, repeats, warnings }
     }
-}
-
-fn repeated(location: &str) -> String {
-    format!("{} was given more than once, and is read once", store::display(location))
 }
 
 /// Equal for two spellings of one location.

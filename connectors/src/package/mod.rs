@@ -40,7 +40,7 @@ pub fn write(
     placement: Placement,
     store: &Store,
 ) -> Result<Package> {
-    let inputs::Listing { inputs, mut warnings } = inputs::list(words, store)?;
+    let inputs::Listing { inputs, mut warnings, .. } = inputs::list(words, store)?;
     let members: Vec<Member> =
         inputs.iter().map(|input| Member::open(input, placement, store)).try_collect()?;
     let destination =

@@ -45,9 +45,6 @@ pub(super) fn settle(
 
 /// Compares rows and not bytes, so that a recording and its copy in a merged file are equal.
 fn are_equal(a: &Recording, b: &Recording, monitor: &Monitor) -> Result<bool> {
-    if (a.location(), a.index) == (b.location(), b.index) {
-        return Ok(true);
-    }
     let names = a.table_names().into_iter().chain(b.table_names()).unique();
     // Neither says anything about what ran: each writer stamps the one, and we fill the other.
     for name in

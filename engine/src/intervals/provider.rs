@@ -25,7 +25,7 @@ use rocpd_connectors::cell::OwnedValue;
 
 use super::Operator;
 use super::operation::{Operation, RangeLoader, Sweeper};
-use crate::planner::{self, group_by_id};
+use crate::planner;
 use crate::sql::TableArgument;
 
 /// The plan of `name(arguments)`, if that is one of the operators.
@@ -203,7 +203,7 @@ impl Run {
         feed: impl Fn(&Sink, usize, RecordBatch) -> crate::Result<()> + Copy + Send + 'static,
     ) -> Result<Sink> {
         let plan = self.state.create_physical_plan(&self.inputs[input]).await?;
-        let plan = group_by_id::apply(plan)?;
+        let plan = planner::speed_up(plan)?;
         let sink = Arc::new(sink);
         let drain = |(partition, mut batches): (usize, SendableRecordBatchStream)| {
             let sink = sink.clone();

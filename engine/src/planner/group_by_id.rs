@@ -4,45 +4,37 @@
 //! more than the scan. This takes over the first phase of an aggregate that has a text key: it
 //! groups each batch by [`distinct::groups`], and looks up only one row of each group by name.
 
-use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::compute::take_arrays;
 use arrow::datatypes::DataType;
-use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::error::Result;
+use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
 use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::aggregates::group_values::{GroupValues, new_group_values};
 use datafusion::physical_plan::aggregates::order::GroupOrdering;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
-use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
-use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet};
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
-use futures::{TryStreamExt, stream};
+use datafusion::physical_plan::metrics::Time;
+use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
+use super::stand_in::{Batches, Job, Plan, StandIn, operator};
 use crate::distinct;
 
 /// Past either, the groups so far are handed on. The second phase merges them, and can spill.
 const MAX_GROUPS: usize = 32_768;
 const MAX_BYTES: usize = 32 << 20;
 
-pub(crate) fn apply(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
-    let replace = |plan: Arc<dyn ExecutionPlan>| {
-        let Some(aggregate) = plan.downcast_ref::<AggregateExec>().filter(|a| is_suited(a)) else {
-            return Ok(Transformed::no(plan));
-        };
-        Ok(Transformed::yes(match aggregate.mode() {
-            AggregateMode::Partial => GroupByIdExec::of(aggregate.clone()),
-            _ => in_two_phases(aggregate)?,
-        }))
+pub(super) fn replace(node: &Plan) -> Result<Option<Plan>> {
+    let replace = |aggregate: Arc<AggregateExec>| match aggregate.mode() {
+        AggregateMode::Partial => Ok(by_id(aggregate)),
+        _ => in_two_phases(&aggregate),
     };
-    Ok(plan.transform_up(replace)?.data)
+    operator::<AggregateExec>(node).filter(|aggregate| is_suited(aggregate)).map(replace).transpose()
 }
 
 fn is_suited(aggregate: &AggregateExec) -> bool {
@@ -59,7 +51,7 @@ fn is_suited(aggregate: &AggregateExec) -> bool {
             .all(|f| f.groups_accumulator_supported() && f.order_bys().is_empty())
 }
 
-fn in_two_phases(single: &AggregateExec) -> Result<Arc<dyn ExecutionPlan>> {
+fn in_two_phases(single: &AggregateExec) -> Result<Plan> {
     let phase = |mode, keys, filters, input| {
         AggregateExec::try_new(
             mode,
@@ -78,81 +70,27 @@ fn in_two_phases(single: &AggregateExec) -> Result<Arc<dyn ExecutionPlan>> {
         AggregateMode::Final,
         keys.as_final(),
         no_filters,
-        GroupByIdExec::of(first),
+        by_id(Arc::new(first)),
     )?))
 }
 
-/// Gives what the partial aggregate that it holds would give.
-#[derive(Debug)]
-pub(crate) struct GroupByIdExec {
-    pub partial: Arc<AggregateExec>,
-    metrics: ExecutionPlanMetricsSet,
+fn by_id(partial: Arc<AggregateExec>) -> Plan {
+    StandIn::of(partial, "GroupByIdExec", run)
 }
 
-impl GroupByIdExec {
-    fn of(partial: AggregateExec) -> Arc<dyn ExecutionPlan> {
-        Arc::new(Self { partial: Arc::new(partial), metrics: ExecutionPlanMetricsSet::new() })
-    }
-}
-
-impl DisplayAs for GroupByIdExec {
-    fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("GroupByIdExec for ")?;
-        self.partial.fmt_as(format, f)
-    }
-}
-
-impl ExecutionPlan for GroupByIdExec {
-    fn name(&self) -> &str {
-        "GroupByIdExec"
-    }
-
-    fn properties(&self) -> &Arc<PlanProperties> {
-        self.partial.properties()
-    }
-
-    fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
-        vec![self.partial.input()]
-    }
-
-    fn apply_expressions(
-        &self,
-        visit: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
-    ) -> Result<TreeNodeRecursion> {
-        self.partial.apply_expressions(visit)
-    }
-
-    fn with_new_children(
-        self: Arc<Self>,
-        children: Vec<Arc<dyn ExecutionPlan>>,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
-        let replaced = replace_children_if_necessary(self.partial.clone(), children)?;
-        Ok(replaced.downcast_ref().cloned().map_or(replaced, Self::of))
-    }
-
-    fn execute(
-        &self,
-        partition: usize,
-        context: Arc<TaskContext>,
-    ) -> Result<SendableRecordBatchStream> {
-        let consumer =
-            MemoryConsumer::new(format!("GroupByIdExec[{partition}]")).with_can_spill(true);
-        let grouping = Grouping {
-            plan: self.partial.clone(),
-            groups: None,
-            reservation: consumer.register(context.memory_pool()),
-            metrics: BaselineMetrics::new(&self.metrics, partition),
-            input: Some(self.partial.input().execute(partition, context)?),
-        };
-        let batches = stream::try_unfold(grouping, |mut grouping| async move {
-            Ok(grouping.next_batch().await?.map(|batch| (batch, grouping)))
-        });
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
-    }
-
-    fn metrics(&self) -> Option<MetricsSet> {
-        Some(self.metrics.clone_inner())
-    }
+fn run(plan: Arc<AggregateExec>, job: Job) -> Result<Batches> {
+    let consumer = MemoryConsumer::new(format!("GroupByIdExec[{}]", job.partition));
+    let grouping = Grouping {
+        groups: None,
+        reservation: consumer.with_can_spill(true).register(job.context.memory_pool()),
+        compute_time: job.compute_time,
+        input: Some(plan.input().execute(job.partition, job.context)?),
+        plan,
+    };
+    let batches = stream::try_unfold(grouping, |mut grouping| async move {
+        Ok(grouping.next_batch().await?.map(|batch| (batch, grouping)))
+    });
+    Ok(batches.boxed())
 }
 
 struct Grouping {
@@ -161,7 +99,7 @@ struct Grouping {
     input: Option<SendableRecordBatchStream>,
     groups: Option<Groups>,
     reservation: MemoryReservation,
-    metrics: BaselineMetrics,
+    compute_time: Time,
 }
 
 impl Grouping {
@@ -171,7 +109,7 @@ impl Grouping {
                 self.input = None;
                 break;
             };
-            let _timer = self.metrics.elapsed_compute().timer();
+            let _timer = self.compute_time.timer();
             let groups = match &mut self.groups {
                 Some(groups) => groups,
                 none => none.insert(Groups::new(&self.plan)?),
@@ -187,7 +125,6 @@ impl Grouping {
         }
         self.reservation.free();
         let Some(mut groups) = self.groups.take() else { return Ok(None) };
-        self.metrics.record_output(groups.keys.len());
         let mut columns = groups.keys.emit(EmitTo::All)?;
         for accumulator in &mut groups.accumulators {
             columns.extend(accumulator.state(EmitTo::All)?);

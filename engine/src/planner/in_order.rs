@@ -3,111 +3,77 @@
 //! DataFusion merges partitions as their batches arrive, so `LIMIT 5`, `group_concat` and even a
 //! sum of reals would differ from run to run.
 
-use std::fmt;
 use std::sync::Arc;
 
-use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
-use datafusion::physical_plan::limit::GlobalLimitExec;
-use datafusion::physical_plan::stream::{RecordBatchReceiverStream, RecordBatchStreamAdapter};
+use datafusion::physical_plan::filter::FilterExec;
+use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
+use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
+use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use datafusion::physical_plan::union::UnionExec;
-use datafusion::physical_plan::{
-    DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties,
-};
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use futures::{StreamExt, stream};
+
+use super::stand_in::{Batches, Job, Plan, StandIn, operator};
+use crate::scan::ScanExec;
 
 /// Batches that a later partition may have ready while it waits for its turn.
 const BATCHES_AHEAD: usize = 8;
 
-pub(super) fn apply(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
-    let plan = replace_merges(plan, false)?;
+pub(super) fn apply(plan: Plan) -> Result<Plan> {
     let is_merged = plan.output_partitioning().partition_count() == 1;
-    Ok(if is_merged { plan } else { ConcatExec::over(plan) })
+    replace_merges(if is_merged { plan } else { Arc::new(CoalescePartitionsExec::new(plan)) }, false)
 }
 
-fn replace_merges(plan: Arc<dyn ExecutionPlan>, in_join: bool) -> Result<Arc<dyn ExecutionPlan>> {
-    let is_join = plan.children().len() > 1 && !plan.is::<UnionExec>();
-    let children = plan.children().into_iter().map(|child| replace_merges(child.clone(), is_join));
-    let children = children.collect::<Result<Vec<_>>>()?;
+fn replace_merges(node: Plan, in_join: bool) -> Result<Plan> {
+    let is_join = node.children().len() > 1 && !node.is::<UnionExec>();
+    let children = node.children().into_iter().map(|child| replace_merges(child.clone(), is_join));
+    let children = children.collect::<Result<_>>()?;
+    let node = replace_children_if_necessary(node, children)?;
     // A join takes in all of its build side, so waiting for turns would only idle the cores.
-    match (plan.is::<CoalescePartitionsExec>(), plan.fetch(), children.as_slice()) {
-        (true, Some(rows), [input]) => {
-            Ok(Arc::new(GlobalLimitExec::new(ConcatExec::over(input.clone()), 0, Some(rows))))
-        }
-        (true, None, [input]) if !in_join => Ok(ConcatExec::over(input.clone())),
-        _ => replace_children_if_necessary(plan, children),
-    }
+    let unordered = operator::<CoalescePartitionsExec>(&node).filter(|_| !in_join);
+    let ordered = operator::<SortPreservingMergeExec>(&node).filter(|merge| is_in_stored_order(merge.input()));
+    let Some(concat) = unordered.map(concat_for).or(ordered.map(concat_for)) else { return Ok(node) };
+    Ok(match node.fetch() {
+        Some(rows) => Arc::new(GlobalLimitExec::new(concat, 0, Some(rows))),
+        None => concat,
+    })
 }
 
-/// Runs all partitions of its input at once, and gives their rows one partition after another.
-#[derive(Debug)]
-struct ConcatExec {
-    input: Arc<dyn ExecutionPlan>,
-    properties: Arc<PlanProperties>,
+/// Whether the only order that a plan can have is a scan's, whose partitions follow each other.
+fn is_in_stored_order(node: &Plan) -> bool {
+    let keeps_rows_in_place = node.is::<FilterExec>()
+        || node.is::<ProjectionExec>()
+        || node.is::<CooperativeExec>()
+        || node.is::<LocalLimitExec>();
+    node.is::<ScanExec>() || keeps_rows_in_place && node.children().into_iter().all(is_in_stored_order)
 }
 
-impl ConcatExec {
-    fn over(input: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
-        let properties = CoalescePartitionsExec::new(input.clone()).properties().clone();
-        Arc::new(Self { input, properties })
-    }
+fn concat_for<P: ExecutionPlan>(merge: Arc<P>) -> Plan {
+    StandIn::of(merge, "ConcatExec", |merge, job| Ok(concat(merge.children()[0], &job)))
 }
 
-impl DisplayAs for ConcatExec {
-    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
-impl ExecutionPlan for ConcatExec {
-    fn name(&self) -> &str {
-        "ConcatExec"
-    }
-
-    fn properties(&self) -> &Arc<PlanProperties> {
-        &self.properties
-    }
-
-    fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
-        vec![&self.input]
-    }
-
-    fn apply_expressions(
-        &self,
-        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
-    ) -> Result<TreeNodeRecursion> {
-        Ok(TreeNodeRecursion::Continue)
-    }
-
-    fn with_new_children(
-        self: Arc<Self>,
-        mut children: Vec<Arc<dyn ExecutionPlan>>,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(Self::over(children.swap_remove(0)))
-    }
-
-    fn execute(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let start = |partition| {
-            let mut builder = RecordBatchReceiverStream::builder(self.schema(), BATCHES_AHEAD);
-            let (input, context, sender) = (self.input.clone(), context.clone(), builder.tx());
-            builder.spawn(async move {
-                let mut batches = input.execute(partition, context)?;
-                while let Some(batch) = batches.next().await {
-                    // A closed channel means that a limit has been reached.
-                    if sender.send(Ok(batch?)).await.is_err() {
-                        break;
-                    }
+/// Runs all partitions at once, and gives their rows one partition after another.
+fn concat(input: &Plan, job: &Job) -> Batches {
+    let start = |partition| {
+        let mut builder = RecordBatchReceiverStream::builder(input.schema(), BATCHES_AHEAD);
+        let (input, context, sender) = (input.clone(), job.context.clone(), builder.tx());
+        builder.spawn(async move {
+            let mut batches = input.execute(partition, context)?;
+            while let Some(batch) = batches.next().await {
+                // A closed channel means that a limit has been reached.
+                if sender.send(Ok(batch?)).await.is_err() {
+                    break;
                 }
-                Ok(())
-            });
-            builder.build()
-        };
-        let partitions = 0..self.input.output_partitioning().partition_count();
-        let running: Vec<_> = partitions.map(start).collect();
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), stream::iter(running).flatten())))
-    }
+            }
+            Ok(())
+        });
+        builder.build()
+    };
+    let running: Vec<_> = (0..input.output_partitioning().partition_count()).map(start).collect();
+    stream::iter(running).flatten().boxed()
 }

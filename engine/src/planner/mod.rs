@@ -1,19 +1,28 @@
 //! How DataFusion is set up, and our own rules for its physical plans.
 
-pub(crate) mod group_by_id;
+mod group_by_id;
 mod in_order;
+mod joins;
+mod sort;
+mod sort_keys;
+mod stand_in;
 
 use std::sync::Arc;
 
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result;
 use datafusion::execution::{SessionState, SessionStateBuilder};
-use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
 
+use self::stand_in::Plan;
 use crate::resources::Resources;
 
 pub(crate) fn session_state(resources: &Resources) -> crate::Result<SessionState> {
+    let mut rules = PhysicalOptimizer::new().rules;
+    rules.insert(0, Arc::new(joins::JoinConstants));
     Ok(SessionStateBuilder::new()
+        .with_physical_optimizer_rules(rules)
         .with_config(session_config(resources.threads))
         .with_runtime_env(resources.runtime_env()?)
         .build())
@@ -23,12 +32,25 @@ pub(crate) fn session_config(threads: usize) -> SessionConfig {
     let mut config = SessionConfig::new().with_target_partitions(threads);
     // A scan already has as many partitions as it is worth, and they keep the stored order.
     config.options_mut().optimizer.enable_round_robin_repartition = false;
+    // A scan makes no use of the bounds that a join would collect for it.
+    config.options_mut().optimizer.enable_join_dynamic_filter_pushdown = false;
+    // Sharing one hash table of up to this size is quicker than partitioning both sides.
+    config.options_mut().optimizer.hash_join_single_partition_threshold = 64 << 20;
     // The check also compares nullability, which DataFusion's two planners derive differently.
     config.options_mut().execution.skip_physical_aggregate_schema_check = true;
     config
 }
 
 /// Applies our rules to an optimised plan that will run in this process.
-pub(crate) fn finish(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
-    in_order::apply(group_by_id::apply(plan)?)
+pub(crate) fn finish(plan: Plan) -> Result<Plan> {
+    in_order::apply(speed_up(plan)?)
+}
+
+/// Puts quicker operators in the place of some, and leaves the partitions as they are.
+pub(crate) fn speed_up(plan: Plan) -> Result<Plan> {
+    let replace = |node: Plan| {
+        let quicker = group_by_id::replace(&node)?.or_else(|| sort::replace(&node));
+        Ok(quicker.map_or(Transformed::no(node), Transformed::yes))
+    };
+    Ok(plan.transform_up(replace)?.data)
 }

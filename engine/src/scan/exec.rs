@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::common::Statistics;
+use datafusion::common::{ScalarValue, Statistics};
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
@@ -20,6 +20,7 @@ use datafusion::physical_plan::metrics::{
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use itertools::Itertools;
+use rocpd_connectors::cell::Value;
 
 use super::output::constant;
 use super::{POSITION, Scan, Task};
@@ -38,19 +39,17 @@ pub(crate) struct ScanExec {
 impl ScanExec {
     pub fn new(scan: Arc<Scan>, partitions: Vec<Vec<Task>>, estimated_rows: u64) -> Result<Self> {
         let mut equivalences = EquivalenceProperties::new(scan.schema());
-        // With one recording, this spares a sort by `guid`.
-        let is_constant = |value| {
-            let mut values =
-                partitions.iter().flatten().map(|task| constant(value, &task.recording));
-            matches!(values.all_equal_value(), Ok(Some(_)))
-        };
-        let columns = scan.shape().columns.iter().enumerate();
-        equivalences.add_constants(
-            columns.filter(|(_, column)| is_constant(&column.value)).map(|(position, column)| {
-                let column = Arc::new(Column::new(&column.name, position));
-                ConstExpr::new(column, AcrossPartitions::Uniform(None))
-            }),
-        )?;
+        // With one recording, this spares sorting and joining by `guid`.
+        for (position, column) in scan.shape().columns.iter().enumerate() {
+            let mut values = partitions.iter().flatten().map(|task| constant(&column.value, &task.recording));
+            let value = match values.all_equal_value() {
+                Ok(Some(Value::Text(text))) => ScalarValue::Utf8View(Some(text.to_owned())),
+                Ok(Some(Value::Integer(integer))) => ScalarValue::Int64(Some(integer)),
+                _ => continue,
+            };
+            let column = Arc::new(Column::new(&column.name, position));
+            equivalences.add_constants([ConstExpr::new(column, AcrossPartitions::Uniform(Some(value)))])?;
+        }
         if let Ok(position) = Column::new_with_schema(POSITION, &scan.schema()) {
             equivalences.add_ordering([PhysicalSortExpr::new_default(Arc::new(position))]);
         }

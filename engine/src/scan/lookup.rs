@@ -11,7 +11,7 @@ use rocpd_connectors::source::{Batch, Finder, Part};
 use super::base::{Projection, keys_of, nulls};
 use super::index::{Index, NONE};
 use super::{Join, StoredColumn};
-use crate::Result;
+use crate::{Result, distinct};
 use crate::catalog::Recording;
 use crate::pc::Links;
 
@@ -138,7 +138,7 @@ fn pair_up(first_matches: &[u32], index: &Index, is_optional: bool) -> (Vec<u32>
 fn take_or_null(column: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
     let cells = Cells::new(column)?;
     if rows.null_count() == 0 || !matches!(cells, Cells::Mixed(..)) {
-        return Ok(take(column, rows, None)?);
+        return Ok(distinct::compact(take(column, rows, None)?)?);
     }
     let mut taken = MixedBuilder::default();
     for row in rows {

@@ -1,6 +1,7 @@
 //! Opening inputs, and the tables and views over them.
 
 mod bad_files;
+mod planner;
 mod reading;
 mod recordings;
 mod shared_corpus;

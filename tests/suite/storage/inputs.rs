@@ -85,7 +85,7 @@ fn a_file_is_read_once_and_its_journals_are_no_inputs() {
     assert_eq!(list(&scratch, &["**/*.db"]), ["j/a.db"]);
     let listing = listing(&scratch, &["link", "j/a.db"]).unwrap();
     assert_eq!(listing.inputs.len(), 1);
-    assert_eq!(listing.warnings, ["j/a.db was given more than once, and is read once"]);
+    assert!(matches!(&listing.repeats[..], [repeat] if repeat.ends_with("j/a.db")));
 }
 
 #[test]

@@ -1,0 +1,91 @@
+//! An operator of DataFusion's, run in a quicker way of ours.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::error::Result;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
+use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet, Time};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
+use futures::TryStreamExt;
+use futures::stream::BoxStream;
+
+pub(super) type Plan = Arc<dyn ExecutionPlan>;
+pub(super) type Batches = BoxStream<'static, Result<RecordBatch>>;
+
+/// One partition of the work.
+pub(super) struct Job {
+    pub partition: usize,
+    pub context: Arc<TaskContext>,
+    pub compute_time: Time,
+}
+
+/// Has the properties, the input and the rows of the operator that it stands in for.
+#[derive(Debug)]
+pub(super) struct StandIn<P> {
+    name: &'static str,
+    original: Arc<P>,
+    run: fn(Arc<P>, Job) -> Result<Batches>,
+    metrics: ExecutionPlanMetricsSet,
+}
+
+impl<P: ExecutionPlan> StandIn<P> {
+    pub fn of(original: Arc<P>, name: &'static str, run: fn(Arc<P>, Job) -> Result<Batches>) -> Plan {
+        Arc::new(Self { name, original, run, metrics: ExecutionPlanMetricsSet::new() })
+    }
+}
+
+/// The node as the operator that it is.
+pub(super) fn operator<P: ExecutionPlan>(node: &Plan) -> Option<Arc<P>> {
+    (node.clone() as Arc<dyn std::any::Any + Send + Sync>).downcast().ok()
+}
+
+impl<P: ExecutionPlan> DisplayAs for StandIn<P> {
+    fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} for ", self.name)?;
+        self.original.fmt_as(format, f)
+    }
+}
+
+impl<P: ExecutionPlan> ExecutionPlan for StandIn<P> {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        self.original.properties()
+    }
+
+    fn children(&self) -> Vec<&Plan> {
+        self.original.children()
+    }
+
+    fn apply_expressions(
+        &self,
+        visit: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
+        self.original.apply_expressions(visit)
+    }
+
+    fn with_new_children(self: Arc<Self>, children: Vec<Plan>) -> Result<Plan> {
+        let replaced = replace_children_if_necessary(self.original.clone(), children)?;
+        Ok(operator(&replaced).map_or(replaced, |original| Self::of(original, self.name, self.run)))
+    }
+
+    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        let metrics = BaselineMetrics::new(&self.metrics, partition);
+        let job = Job { partition, context, compute_time: metrics.elapsed_compute().clone() };
+        let batches = (self.run)(self.original.clone(), job)?;
+        let counted = batches.inspect_ok(move |batch| metrics.record_output(batch.num_rows()));
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), counted)))
+    }
+
+    fn metrics(&self) -> Option<MetricsSet> {
+        Some(self.metrics.clone_inner())
+    }
+}
