@@ -37,7 +37,9 @@ pub(crate) fn map<E: From<ArrowError>>(
 pub(crate) fn compact(column: ArrayRef) -> Result<ArrayRef, ArrowError> {
     const NEGLIGIBLE_BYTES: usize = 256 << 10;
     let buffers = text_buffers(&column).unwrap_or_default();
-    if buffers.iter().unique_by(|buffer| buffer.as_ptr()).map(Buffer::capacity).sum::<usize>() <= NEGLIGIBLE_BYTES {
+    if buffers.iter().unique_by(|buffer| buffer.as_ptr()).map(Buffer::capacity).sum::<usize>()
+        <= NEGLIGIBLE_BYTES
+    {
         return Ok(column);
     }
     map(&[column], |used| match used[0].as_string_view_opt() {

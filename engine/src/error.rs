@@ -39,6 +39,11 @@ impl Error {
             || matches!(self, Self::File(error) if matches!(**error, Missing { .. }))
     }
 
+    /// Whether an operator that cannot spill met the memory limit.
+    pub(crate) fn is_out_of_memory(&self) -> bool {
+        matches!(self, Self::DataFusion(error) if matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)))
+    }
+
     /// Whether a cell did not fit its column's type.
     pub fn is_misfit(&self) -> bool {
         use rocpd_connectors::Error::Misfit;

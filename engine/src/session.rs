@@ -86,7 +86,34 @@ impl Session {
     }
 
     pub(crate) fn physical_plan(&self, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
-        let state = self.state()?;
+        self.plan_with(self.state()?, plan)
+    }
+
+    /// Hands `run` a plan, and then one that joins by sorting if a hash join outgrew the memory
+    /// limit. Sorts spill to disk, and DataFusion's hash tables do not.
+    pub(crate) fn within_memory<T>(
+        &self,
+        plan: &LogicalPlan,
+        run: impl Fn(Arc<dyn ExecutionPlan>) -> Result<T>,
+    ) -> Result<T> {
+        match run(self.physical_plan(plan)?) {
+            Err(error) if error.is_out_of_memory() => {
+                let mut state = self.state()?.clone();
+                state.config_mut().options_mut().optimizer.prefer_hash_join = false;
+                // With one partition, DataFusion takes no notice of that.
+                state.config_mut().options_mut().execution.target_partitions =
+                    self.resources.threads.max(2);
+                run(self.plan_with(&state, plan)?)
+            }
+            result => result,
+        }
+    }
+
+    fn plan_with(
+        &self,
+        state: &SessionState,
+        plan: &LogicalPlan,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
         self.block_on(async { Ok(planner::finish(state.create_physical_plan(plan).await?)?) })
     }
 

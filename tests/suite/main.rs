@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that the engine is linked once.
 mod analyses;
+mod catalog;
 mod collector;
 mod generator;
 mod merge;
@@ -7,4 +8,3 @@ mod package;
 mod pages;
 mod pc;
 mod storage;
-mod catalog;

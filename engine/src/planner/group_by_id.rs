@@ -34,7 +34,10 @@ pub(super) fn replace(node: &Plan) -> Result<Option<Plan>> {
         AggregateMode::Partial => Ok(by_id(aggregate)),
         _ => in_two_phases(&aggregate),
     };
-    operator::<AggregateExec>(node).filter(|aggregate| is_suited(aggregate)).map(replace).transpose()
+    operator::<AggregateExec>(node)
+        .filter(|aggregate| is_suited(aggregate))
+        .map(replace)
+        .transpose()
 }
 
 fn is_suited(aggregate: &AggregateExec) -> bool {
@@ -66,12 +69,7 @@ fn in_two_phases(single: &AggregateExec) -> Result<Plan> {
     let first =
         phase(AggregateMode::Partial, keys.clone(), filters.to_vec(), single.input().clone())?;
     let no_filters = vec![None; filters.len()];
-    Ok(Arc::new(phase(
-        AggregateMode::Final,
-        keys.as_final(),
-        no_filters,
-        by_id(Arc::new(first)),
-    )?))
+    Ok(Arc::new(phase(AggregateMode::Final, keys.as_final(), no_filters, by_id(Arc::new(first)))?))
 }
 
 fn by_id(partial: Arc<AggregateExec>) -> Plan {

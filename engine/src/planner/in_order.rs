@@ -26,7 +26,10 @@ const BATCHES_AHEAD: usize = 8;
 
 pub(super) fn apply(plan: Plan) -> Result<Plan> {
     let is_merged = plan.output_partitioning().partition_count() == 1;
-    replace_merges(if is_merged { plan } else { Arc::new(CoalescePartitionsExec::new(plan)) }, false)
+    replace_merges(
+        if is_merged { plan } else { Arc::new(CoalescePartitionsExec::new(plan)) },
+        false,
+    )
 }
 
 fn replace_merges(node: Plan, in_join: bool) -> Result<Plan> {
@@ -36,8 +39,11 @@ fn replace_merges(node: Plan, in_join: bool) -> Result<Plan> {
     let node = replace_children_if_necessary(node, children)?;
     // A join takes in all of its build side, so waiting for turns would only idle the cores.
     let unordered = operator::<CoalescePartitionsExec>(&node).filter(|_| !in_join);
-    let ordered = operator::<SortPreservingMergeExec>(&node).filter(|merge| is_in_stored_order(merge.input()));
-    let Some(concat) = unordered.map(concat_for).or(ordered.map(concat_for)) else { return Ok(node) };
+    let ordered = operator::<SortPreservingMergeExec>(&node)
+        .filter(|merge| is_in_stored_order(merge.input()));
+    let Some(concat) = unordered.map(concat_for).or(ordered.map(concat_for)) else {
+        return Ok(node);
+    };
     Ok(match node.fetch() {
         Some(rows) => Arc::new(GlobalLimitExec::new(concat, 0, Some(rows))),
         None => concat,
@@ -50,7 +56,8 @@ fn is_in_stored_order(node: &Plan) -> bool {
         || node.is::<ProjectionExec>()
         || node.is::<CooperativeExec>()
         || node.is::<LocalLimitExec>();
-    node.is::<ScanExec>() || keeps_rows_in_place && node.children().into_iter().all(is_in_stored_order)
+    node.is::<ScanExec>()
+        || keeps_rows_in_place && node.children().into_iter().all(is_in_stored_order)
 }
 
 fn concat_for<P: ExecutionPlan>(merge: Arc<P>) -> Plan {

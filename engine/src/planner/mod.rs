@@ -23,13 +23,16 @@ pub(crate) fn session_state(resources: &Resources) -> crate::Result<SessionState
     rules.insert(0, Arc::new(joins::JoinConstants));
     Ok(SessionStateBuilder::new()
         .with_physical_optimizer_rules(rules)
-        .with_config(session_config(resources.threads))
+        .with_config(session_config(resources))
         .with_runtime_env(resources.runtime_env()?)
         .build())
 }
 
-pub(crate) fn session_config(threads: usize) -> SessionConfig {
-    let mut config = SessionConfig::new().with_target_partitions(threads);
+fn session_config(resources: &Resources) -> SessionConfig {
+    let mut config = SessionConfig::new().with_target_partitions(resources.threads);
+    // Each sort sets this aside for merging what it spills, so it must be small beside the limit.
+    let merge_bytes = &mut config.options_mut().execution.sort_spill_reservation_bytes;
+    *merge_bytes = (*merge_bytes).min(resources.memory_limit as usize / resources.threads / 16);
     // A scan already has as many partitions as it is worth, and they keep the stored order.
     config.options_mut().optimizer.enable_round_robin_repartition = false;
     // A scan makes no use of the bounds that a join would collect for it.

@@ -26,8 +26,9 @@ use crate::distinct;
 pub(super) fn replace(node: &Plan) -> Option<Plan> {
     let sort = operator::<SortExec>(node).filter(|sort| sort.fetch().is_none())?;
     let schema = sort.schema();
-    let is_supported =
-        |key: &PhysicalSortExpr| key.expr.data_type(&schema).is_ok_and(|t| sort_keys::is_supported(&t));
+    let is_supported = |key: &PhysicalSortExpr| {
+        key.expr.data_type(&schema).is_ok_and(|t| sort_keys::is_supported(&t))
+    };
     let start = |sort, job| Ok(stream::once(run(sort, job)).try_flatten().boxed());
     sort.expr().iter().all(is_supported).then(|| StandIn::of(sort.clone(), "PackedSortExec", start))
 }
@@ -40,7 +41,8 @@ async fn run(sort: Arc<SortExec>, job: Job) -> Result<Batches> {
     while let Some(batch) = input.try_next().await? {
         rows += batch.num_rows();
         let scratch = batch.num_rows() * (sort_keys::BYTES_PER_ROW + 8 * sort.expr().len());
-        let bytes: usize = batch.columns().iter().map(|column| held_bytes(column, &mut buffers)).sum();
+        let bytes: usize =
+            batch.columns().iter().map(|column| held_bytes(column, &mut buffers)).sum();
         batches.push(batch);
         if rows > u32::MAX as usize || reservation.try_grow(bytes + scratch).is_err() {
             let all = stream::iter(batches).map(Ok).chain(input).boxed();
@@ -62,7 +64,8 @@ async fn run(sort: Arc<SortExec>, job: Job) -> Result<Batches> {
     let size = job.context.session_config().batch_size();
     let sorted = (0..rows).step_by(size).map(move |first| {
         let picked = order.slice(first, size.min(rows - first));
-        let columns = all.columns().iter().map(|column| distinct::compact(take(column, &picked, None)?));
+        let columns =
+            all.columns().iter().map(|column| distinct::compact(take(column, &picked, None)?));
         let options = RecordBatchOptions::new().with_row_count(Some(picked.len()));
         Ok(RecordBatch::try_new_with_options(all.schema(), columns.try_collect()?, &options)?)
     });
@@ -71,7 +74,9 @@ async fn run(sort: Arc<SortExec>, job: Job) -> Result<Batches> {
 
 /// A column counts twice, as it is copied once. A buffer of text is not copied, and batches share it.
 fn held_bytes(column: &ArrayRef, counted: &mut HashSet<usize>) -> usize {
-    let Some(buffers) = distinct::text_buffers(column) else { return 2 * column.get_buffer_memory_size() };
+    let Some(buffers) = distinct::text_buffers(column) else {
+        return 2 * column.get_buffer_memory_size();
+    };
     let new = buffers.iter().filter(|buffer| counted.insert(buffer.as_ptr().addr()));
     2 * size_of::<u128>() * column.len() + new.map(|buffer| buffer.len()).sum::<usize>()
 }

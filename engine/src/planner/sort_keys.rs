@@ -67,14 +67,19 @@ fn codes(pieces: &[ArrayRef], options: SortOptions) -> Vec<Codes> {
 
     let mut placement = None;
     if pieces.iter().any(|piece| piece.null_count() > 0) {
-        let is_null = pieces.iter().flat_map(|piece| (0..piece.len()).map(|row| piece.is_null(row)));
+        let is_null =
+            pieces.iter().flat_map(|piece| (0..piece.len()).map(|row| piece.is_null(row)));
         let is_null = is_null.collect_vec();
         let filler = is_null.iter().position(|is_null| !is_null).map_or(0, |row| values[row]);
         is_null.iter().positions(|&is_null| is_null).for_each(|row| values[row] = filler);
-        placement = Some(is_null.iter().map(|&is_null| (is_null != options.nulls_first).into()).collect());
+        placement =
+            Some(is_null.iter().map(|&is_null| (is_null != options.nulls_first).into()).collect());
     }
-    let (least, most) = values.iter().fold((u64::MAX, 0), |(a, b), &value| (a.min(value), b.max(value)));
-    values.iter_mut().for_each(|value| *value = if options.descending { most - *value } else { *value - least });
+    let (least, most) =
+        values.iter().fold((u64::MAX, 0), |(a, b), &value| (a.min(value), b.max(value)));
+    values
+        .iter_mut()
+        .for_each(|value| *value = if options.descending { most - *value } else { *value - least });
     placement.into_iter().chain([values]).collect()
 }
 
@@ -96,7 +101,8 @@ impl<'a> TextRanks<'a> {
         let Some(groups) = distinct::groups(std::slice::from_ref(piece)) else {
             return ids.extend((0..piece.len()).map(id_of));
         };
-        let of_group = groups.first_rows.values().iter().map(|&row| id_of(row as usize)).collect_vec();
+        let of_group =
+            groups.first_rows.values().iter().map(|&row| id_of(row as usize)).collect_vec();
         ids.extend(groups.of_row.iter().map(|&group| of_group[group as usize]));
     }
 

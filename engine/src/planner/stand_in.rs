@@ -9,7 +9,9 @@ use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
-use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet, Time};
+use datafusion::physical_plan::metrics::{
+    BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet, Time,
+};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::TryStreamExt;
@@ -35,7 +37,11 @@ pub(super) struct StandIn<P> {
 }
 
 impl<P: ExecutionPlan> StandIn<P> {
-    pub fn of(original: Arc<P>, name: &'static str, run: fn(Arc<P>, Job) -> Result<Batches>) -> Plan {
+    pub fn of(
+        original: Arc<P>,
+        name: &'static str,
+        run: fn(Arc<P>, Job) -> Result<Batches>,
+    ) -> Plan {
         Arc::new(Self { name, original, run, metrics: ExecutionPlanMetricsSet::new() })
     }
 }
@@ -77,7 +83,11 @@ impl<P: ExecutionPlan> ExecutionPlan for StandIn<P> {
         Ok(operator(&replaced).map_or(replaced, |original| Self::of(original, self.name, self.run)))
     }
 
-    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn execute(
+        &self,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
         let metrics = BaselineMetrics::new(&self.metrics, partition);
         let job = Job { partition, context, compute_time: metrics.elapsed_compute().clone() };
         let batches = (self.run)(self.original.clone(), job)?;

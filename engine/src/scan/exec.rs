@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::common::{ScalarValue, Statistics};
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::common::{ScalarValue, Statistics};
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::expressions::Column;
@@ -41,14 +41,16 @@ impl ScanExec {
         let mut equivalences = EquivalenceProperties::new(scan.schema());
         // With one recording, this spares sorting and joining by `guid`.
         for (position, column) in scan.shape().columns.iter().enumerate() {
-            let mut values = partitions.iter().flatten().map(|task| constant(&column.value, &task.recording));
+            let mut values =
+                partitions.iter().flatten().map(|task| constant(&column.value, &task.recording));
             let value = match values.all_equal_value() {
                 Ok(Some(Value::Text(text))) => ScalarValue::Utf8View(Some(text.to_owned())),
                 Ok(Some(Value::Integer(integer))) => ScalarValue::Int64(Some(integer)),
                 _ => continue,
             };
             let column = Arc::new(Column::new(&column.name, position));
-            equivalences.add_constants([ConstExpr::new(column, AcrossPartitions::Uniform(Some(value)))])?;
+            equivalences
+                .add_constants([ConstExpr::new(column, AcrossPartitions::Uniform(Some(value)))])?;
         }
         if let Ok(position) = Column::new_with_schema(POSITION, &scan.schema()) {
             equivalences.add_ordering([PhysicalSortExpr::new_default(Arc::new(position))]);

@@ -11,9 +11,9 @@ use rocpd_connectors::source::{Batch, Finder, Part};
 use super::base::{Projection, keys_of, nulls};
 use super::index::{Index, NONE};
 use super::{Join, StoredColumn};
-use crate::{Result, distinct};
 use crate::catalog::Recording;
 use crate::pc::Links;
+use crate::{Result, distinct};
 
 /// A table that is held in memory, with only the columns that the scan wants.
 pub(super) struct Loaded {

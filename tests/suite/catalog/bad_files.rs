@@ -15,7 +15,10 @@ fn each_kind_of_bad_file_is_named_with_its_cause_and_can_be_skipped() {
     scratch.write("cut.db", &sound[..sound.len() / 2]);
     scratch.write("zeroed.db", [&sound[..4096], &vec![0; sound.len() - 4096]].concat());
     scratch.write("results.json", "{\"rocprofiler-sdk-tool\": []}");
-    scratch.profile("lz4.db", &Profile::new().sql("INSERT INTO rocpd_metadata{uuid} VALUES (99, 'compression', 'lz4')"));
+    scratch.profile(
+        "lz4.db",
+        &Profile::new().sql("INSERT INTO rocpd_metadata{uuid} VALUES (99, 'compression', 'lz4')"),
+    );
     for (name, tables) in [
         ("old.rpd", &["rocpd_metadata", "rocpd_api", "rocpd_op"][..]),
         ("compute.db", &["compute_kernel"]),
@@ -23,7 +26,9 @@ fn each_kind_of_bad_file_is_named_with_its_cause_and_can_be_skipped() {
         ("shop.db", &["orders"]),
     ] {
         let db = Connection::open(scratch.path(name)).unwrap();
-        tables.iter().for_each(|table| db.execute_batch(&format!("CREATE TABLE {table} (a)")).unwrap());
+        tables
+            .iter()
+            .for_each(|table| db.execute_batch(&format!("CREATE TABLE {table} (a)")).unwrap());
     }
     for (name, cause) in [
         ("absent.db", "no such file"),
@@ -39,20 +44,37 @@ fn each_kind_of_bad_file_is_named_with_its_cause_and_can_be_skipped() {
     ] {
         let run = || scratch.rocpd(["query", "--query", COUNT, "-i", "good.db", name]);
         let failed = run().run();
-        assert!(failed.stderr.contains(&format!("{name}: ")) && failed.stderr.contains(cause), "{}", failed.stderr);
-        assert_eq!((failed.status, &*failed.stdout), (Some(if name == "absent.db" { 2 } else { 1 }), ""));
+        assert!(
+            failed.stderr.contains(&format!("{name}: ")) && failed.stderr.contains(cause),
+            "{}",
+            failed.stderr
+        );
+        assert_eq!(
+            (failed.status, &*failed.stdout),
+            (Some(if name == "absent.db" { 2 } else { 1 }), "")
+        );
 
         let skipped = run().arg("--skip-unreadable").succeeds();
-        assert!(skipped.stderr.contains("unreadable") && skipped.stderr.contains(name), "{}", skipped.stderr);
+        assert!(
+            skipped.stderr.contains("unreadable") && skipped.stderr.contains(name),
+            "{}",
+            skipped.stderr
+        );
         assert!(skipped.stdout.trim_end().ends_with('1'));
     }
-    assert!(scratch.rocpd(["query", "--query", COUNT, "-i", "cut.db", "--skip-unreadable"]).fails().contains("cut.db"));
+    assert!(
+        scratch
+            .rocpd(["query", "--query", COUNT, "-i", "cut.db", "--skip-unreadable"])
+            .fails()
+            .contains("cut.db")
+    );
 }
 
 #[test]
 fn damage_in_the_middle_of_a_table_gives_no_partial_answer() {
     let scratch = Scratch::new();
-    let path = scratch.profile("a.db", &Profile::new().with_all((0..20_000).map(|n| Kernel::new("k", n, n + 1))));
+    let path = scratch
+        .profile("a.db", &Profile::new().with_all((0..20_000).map(|n| Kernel::new("k", n, n + 1))));
     let sql = "SELECT max(pageno) FROM dbstat WHERE name LIKE 'rocpd_kernel_dispatch%' AND pagetype = 'leaf'";
     let page: u32 = Connection::open(path).unwrap().query_row(sql, [], |row| row.get(0)).unwrap();
     let mut bytes = scratch.bytes("a.db");
@@ -62,7 +84,11 @@ fn damage_in_the_middle_of_a_table_gives_no_partial_answer() {
 
     let run = || scratch.rocpd(["query", "--query", "SELECT id FROM kernels", "-i", "a.db"]);
     let failed = run().run();
-    assert!(failed.stdout.is_empty() && failed.stderr.contains("a.db: the database is damaged"), "{}", failed.stderr);
+    assert!(
+        failed.stdout.is_empty() && failed.stderr.contains("a.db: the database is damaged"),
+        "{}",
+        failed.stderr
+    );
     run().args(["--format", "csv", "-d", "out", "-o", "q"]).fails();
     assert_eq!((scratch.files("out").len(), &*scratch.read("out/q.csv")), (1, "earlier"));
 }

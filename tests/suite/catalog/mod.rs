@@ -14,7 +14,10 @@ use rocpd_connectors::cell::OwnedValue;
 use rocpd_engine::{Engine, Options, Params, Session};
 use rocpd_tests::Table;
 
-fn open_with(paths: &[impl AsRef<Path>], change: impl FnOnce(&mut Options)) -> rocpd_engine::Result<Session> {
+fn open_with(
+    paths: &[impl AsRef<Path>],
+    change: impl FnOnce(&mut Options),
+) -> rocpd_engine::Result<Session> {
     let inputs: Vec<&str> = paths.iter().map(|path| path.as_ref().to_str().unwrap()).collect();
     let mut options = Options::default();
     options.threads = Some(3);
@@ -28,7 +31,8 @@ fn open(paths: &[impl AsRef<Path>]) -> Session {
 
 /// The same inputs for each engine, neither of which may hand a query to the other.
 fn open_for_both_engines(paths: &[impl AsRef<Path>]) -> [Session; 2] {
-    [Engine::DataFusion, Engine::Sqlite].map(|engine| open_with(paths, |options| options.engine = engine).unwrap())
+    [Engine::DataFusion, Engine::Sqlite]
+        .map(|engine| open_with(paths, |options| options.engine = engine).unwrap())
 }
 
 #[track_caller]
@@ -43,7 +47,12 @@ fn ask(session: &Session, sql: &str) -> Table {
     };
     Table {
         columns: answer.schema().fields().iter().map(|field| field.name().clone()).collect(),
-        rows: answer.rows().unwrap().into_iter().map(|row| row.into_iter().map(text).collect()).collect(),
+        rows: answer
+            .rows()
+            .unwrap()
+            .into_iter()
+            .map(|row| row.into_iter().map(text).collect())
+            .collect(),
     }
 }
 

@@ -43,17 +43,19 @@ fn sorts_by_any_keys_match_sqlite() {
         columns.shuffle(&mut random);
         let directions = ["", " DESC", " NULLS LAST", " DESC NULLS FIRST"];
         let key = |column: &&str| format!("{column}{}", directions.choose(&mut random).unwrap());
-        format!("SELECT n FROM t ORDER BY {}, n", columns[..count].iter().map(key).collect::<Vec<_>>().join(", "))
+        format!(
+            "SELECT n FROM t ORDER BY {}, n",
+            columns[..count].iter().map(key).collect::<Vec<_>>().join(", ")
+        )
     };
     assert_answers_match(&mixed_table(500), None, &(0..40).map(&mut query).collect::<Vec<_>>());
 }
 
 #[test]
-fn sorts_groups_and_joins_that_outgrow_the_memory_limit_match_sqlite() {
+fn sorts_and_groups_that_outgrow_the_memory_limit_match_sqlite() {
     let queries = [
         "SELECT sum(step * n) FROM (SELECT n, n - lag(n) OVER (ORDER BY r, s, n) AS step FROM t)",
         "SELECT count(*), sum(c) FROM (SELECT count(*) c FROM t GROUP BY s, n, wide)",
-        "SELECT count(*), max(a.s || b.s), max(a.b), max(b.b), sum(a.r * b.r) FROM t a JOIN t b ON a.n = b.n + 1",
     ];
     assert_answers_match(&mixed_table(200_000), Some(16 << 20), &queries.map(String::from));
 }

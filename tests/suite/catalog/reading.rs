@@ -13,7 +13,8 @@ fn bytes_read_by(session: &Session, sql: &str) -> u64 {
 }
 
 fn kernels(count: i64) -> impl Iterator<Item = Kernel> {
-    (0..count).map(|n| Kernel::new(format!("a kernel with a long name, number {}", n * n % 23), n, 2 * n))
+    (0..count)
+        .map(|n| Kernel::new(format!("a kernel with a long name, number {}", n * n % 23), n, 2 * n))
 }
 
 #[test]
@@ -22,7 +23,8 @@ fn grouping_kernels_by_name_reads_no_region_argument_or_event_page() {
     let calls = (0..9000).map(|n| Call::new("hipLaunchKernel", n, n + 1).arg("int", "count", "1"));
     let few = Profile::new().with_all(kernels(900)).with_all(calls.clone().take(1));
     let many = Profile::new().with_all(kernels(900)).with_all(calls);
-    let sessions = [("few.db", few), ("many.db", many)].map(|(name, p)| open(&[scratch.profile(name, &p)]));
+    let sessions =
+        [("few.db", few), ("many.db", many)].map(|(name, p)| open(&[scratch.profile(name, &p)]));
 
     let sql = "SELECT name, count(*), sum(duration) FROM kernels GROUP BY name";
     let [with_few, with_many] = sessions.each_ref().map(|session| bytes_read_by(session, sql));
@@ -33,7 +35,8 @@ fn grouping_kernels_by_name_reads_no_region_argument_or_event_page() {
         let sql = format!("SELECT sum(pgsize) FROM dbstat WHERE {tables}");
         Oracle::stored(scratch.path("many.db")).query(&sql).value().parse().unwrap()
     };
-    let (dispatches, events) = (size("name LIKE 'rocpd_kernel_dispatch%'"), size("name LIKE 'rocpd_event%'"));
+    let (dispatches, events) =
+        (size("name LIKE 'rocpd_kernel_dispatch%'"), size("name LIKE 'rocpd_event%'"));
     let descriptions = size("name LIKE 'rocpd_info%' OR name LIKE 'rocpd_string%'");
     assert!((dispatches..dispatches + 3 * descriptions).contains(&with_many));
 
@@ -45,11 +48,16 @@ fn grouping_kernels_by_name_reads_no_region_argument_or_event_page() {
 #[test]
 fn a_filter_on_a_recording_skips_the_other_files() {
     let scratch = Scratch::new();
-    let profile = |n| Profile::new().host(&format!("n{n}")).pid(10 + n as i64).rank(n, 4).with_all(kernels(300));
-    let session = open(&(0..4).map(|n| scratch.profile(format!("{n}.db"), &profile(n))).collect::<Vec<_>>());
+    let profile = |n| {
+        Profile::new().host(&format!("n{n}")).pid(10 + n as i64).rank(n, 4).with_all(kernels(300))
+    };
+    let session =
+        open(&(0..4).map(|n| scratch.profile(format!("{n}.db"), &profile(n))).collect::<Vec<_>>());
     let all = bytes_read_by(&session, "SELECT sum(duration) FROM kernels");
     let guid = format!("guid = '{}'", profile(2).guid());
-    for filter in ["rank = 2", "hostname LIKE 'N2'", "pid = 12", "rank + 1 IN (3, 9) AND start >= 0", &guid] {
+    for filter in
+        ["rank = 2", "hostname LIKE 'N2'", "pid = 12", "rank + 1 IN (3, 9) AND start >= 0", &guid]
+    {
         let sql = format!("SELECT count(*), min(rank) FROM kernels WHERE {filter}");
         assert_eq!(ask(&session, &sql).lines(), ["300|2"]);
         assert!(bytes_read_by(&session, &sql) <= all / 3, "{filter}");
@@ -61,9 +69,12 @@ fn a_filter_on_a_recording_skips_the_other_files() {
 fn a_table_that_is_read_on_several_threads_answers_as_sqlite_does() {
     let scratch = Scratch::new();
     let profiles = [("a.db", 80_000), ("b.db", 30_000)];
-    let paths = profiles.map(|(name, n)| scratch.profile(name, &Profile::new().host(name).with_all(kernels(n))));
+    let paths = profiles
+        .map(|(name, n)| scratch.profile(name, &Profile::new().host(name).with_all(kernels(n))));
     let (session, oracle) = (open(&paths), Oracle::open(&paths));
-    assert!(ask(&session, "EXPLAIN SELECT id FROM kernels").lines().concat().contains("partitions=3"));
+    assert!(
+        ask(&session, "EXPLAIN SELECT id FROM kernels").lines().concat().contains("partitions=3")
+    );
     for sql in [
         "SELECT id FROM rocpd_kernel_dispatch LIMIT 3 OFFSET 79999",
         "SELECT id FROM rocpd_kernel_dispatch WHERE id % 9000 = 0",

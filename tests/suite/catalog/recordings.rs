@@ -21,7 +21,9 @@ fn ranks(profiles: &[Profile]) -> Vec<String> {
 
 #[test]
 fn the_rank_comes_from_the_first_launcher_that_tells_recordings_apart() {
-    let nested = |pid, rank| worker(pid).env("OMPI_COMM_WORLD_RANK", 0).env("RANK", rank).env("SLURM_PROCID", pid);
+    let nested = |pid, rank| {
+        worker(pid).env("OMPI_COMM_WORLD_RANK", 0).env("RANK", rank).env("SLURM_PROCID", pid)
+    };
     assert_eq!(ranks(&[nested(1, 5), nested(2, 4)]), ["5|RANK", "4|RANK"]);
     assert_eq!(ranks(&[nested(1, 5), worker(2)]), ["0|input order", "1|input order"]);
 }
@@ -41,7 +43,8 @@ fn missing_ranks_are_listed() {
     assert_eq!(problem_codes(&session), ["missing_ranks"]);
     assert!(session.problems()[0].message.ends_with("0, 2-3, 5-8"));
 
-    let only = |ranks: &str| open_with(&[scratch.root()], |options| options.ranks = ranks.parse().ok());
+    let only =
+        |ranks: &str| open_with(&[scratch.root()], |options| options.ranks = ranks.parse().ok());
     assert_eq!(ask(&only("0,3-5").unwrap(), "SELECT rank, pid FROM kernels").lines(), ["4|2"]);
     assert!(only("7").is_err());
 }
@@ -49,11 +52,21 @@ fn missing_ranks_are_listed() {
 #[test]
 fn a_repeated_recording_is_read_once_and_a_different_one_is_numbered() {
     let scratch = Scratch::new();
-    let (first, other) = (worker(1).with_guid("g"), worker(1).with_guid("g").with(Kernel::new("k", 5, 9)));
+    let (first, other) =
+        (worker(1).with_guid("g"), worker(1).with_guid("g").with(Kernel::new("k", 5, 9)));
     let a = scratch.profile("a.db", &first);
     let repaged = scratch.profile("repaged.db", &first.page_size(1024));
-    let session = open(&[a.clone(), scratch.copy(&a, "copy.db"), scratch.profile("b.db", &other), repaged, a]);
-    assert_eq!(ask(&session, "SELECT guid, count(*) FROM kernels GROUP BY 1 ORDER BY 1").lines(), ["g|1", "g-2|2"]);
+    let session = open(&[
+        a.clone(),
+        scratch.copy(&a, "copy.db"),
+        scratch.profile("b.db", &other),
+        repaged,
+        a,
+    ]);
+    assert_eq!(
+        ask(&session, "SELECT guid, count(*) FROM kernels GROUP BY 1 ORDER BY 1").lines(),
+        ["g|1", "g-2|2"]
+    );
     let sql = "SELECT count(*) FROM rocpd_kernel_dispatch d JOIN rocpd_event e ON e.id = d.event_id AND e.guid = d.guid";
     assert_eq!(ask(&session, sql).value(), "3");
     assert_eq!(problem_codes(&session), ["duplicate"; 4]);
@@ -62,10 +75,15 @@ fn a_repeated_recording_is_read_once_and_a_different_one_is_numbered() {
 #[test]
 fn a_merged_file_holds_several_recordings() {
     let scratch = Scratch::new();
-    let (merged, other) = (scratch.profile("merged.db", &worker(1)), scratch.profile("other.db", &worker(2)));
+    let (merged, other) =
+        (scratch.profile("merged.db", &worker(1)), scratch.profile("other.db", &worker(2)));
     let db = rusqlite::Connection::open(&merged).unwrap();
     db.execute("ATTACH ? AS other", [other.to_str()]).unwrap();
-    let mut tables = db.prepare("SELECT name, sql FROM other.sqlite_master WHERE type = 'table' AND name LIKE 'rocpd%'").unwrap();
+    let mut tables = db
+        .prepare(
+            "SELECT name, sql FROM other.sqlite_master WHERE type = 'table' AND name LIKE 'rocpd%'",
+        )
+        .unwrap();
     let copies = tables.query_map([], |row| {
         let (name, sql): (String, String) = row.try_into()?;
         Ok(format!("{sql}; INSERT INTO main.{name} SELECT * FROM other.{name};"))

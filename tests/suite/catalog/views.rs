@@ -8,9 +8,12 @@ use super::{ask, open, open_for_both_engines};
 
 /// Some of every kind of event. All such profiles use the same row ids.
 fn busy_profile(host: &str, version: &str) -> Profile {
-    let kernel = |n: i64| Kernel::new(format!("void gemm<{}>(float*)", n % 3), 100 * n, 100 * n + 7 + n);
-    let counted = |n: i64| kernel(n).stream(n % 2).stack_id(n).counter("SQ_WAVES", [1.0, n as f64 + 0.5]);
-    let launch = |n: i64| Call::new("hipLaunchKernel", 90 * n, 90 * n + 5).stack_id(n).arg("int", "n", "3");
+    let kernel =
+        |n: i64| Kernel::new(format!("void gemm<{}>(float*)", n % 3), 100 * n, 100 * n + 7 + n);
+    let counted =
+        |n: i64| kernel(n).stream(n % 2).stack_id(n).counter("SQ_WAVES", [1.0, n as f64 + 0.5]);
+    let launch =
+        |n: i64| Call::new("hipLaunchKernel", 90 * n, 90 * n + 5).stack_id(n).arg("int", "n", "3");
     Profile::new()
         .host(host)
         .version(version)
@@ -32,10 +35,13 @@ const NEWER_EVENTS: &str = "
 #[track_caller]
 fn assert_views_match_sqlite(profiles: &[Profile]) {
     let scratch = Scratch::new();
-    let paths: Vec<_> = profiles.iter().enumerate().map(|(n, p)| scratch.profile(format!("{n}.db"), p)).collect();
+    let paths: Vec<_> =
+        profiles.iter().enumerate().map(|(n, p)| scratch.profile(format!("{n}.db"), p)).collect();
     let (oracle, sessions) = (Oracle::open(&paths), open_for_both_engines(&paths));
-    let names = views::STANDARD.iter().map(|view| view.name()).chain(tables::all().map(|table| table.name));
-    let queries = names.flat_map(|name| ["*", "count(*)"].map(|what| format!("SELECT {what} FROM {name}")));
+    let names =
+        views::STANDARD.iter().map(|view| view.name()).chain(tables::all().map(|table| table.name));
+    let queries =
+        names.flat_map(|name| ["*", "count(*)"].map(|what| format!("SELECT {what} FROM {name}")));
     let known: Vec<_> = queries.filter(|sql| oracle.try_values(sql).is_ok()).collect();
     assert!(known.len() >= 80);
     for sql in known {
@@ -47,13 +53,17 @@ fn assert_views_match_sqlite(profiles: &[Profile]) {
 
 #[test]
 fn views_of_both_profilers_match_sqlite() {
-    let systems = busy_profile("b", "3").producer(Producer::Systems).with(Metrics::at(5).reading("power", 1.5, "W"));
+    let systems = busy_profile("b", "3")
+        .producer(Producer::Systems)
+        .with(Metrics::at(5).reading("power", 1.5, "W"));
     assert_views_match_sqlite(&[busy_profile("a", "3"), systems, Profile::new().host("no events")]);
 }
 
 #[test]
 fn views_of_mixed_versions_match_sqlite() {
-    let newer = |host, version| busy_profile(host, version).with(GraphLaunch::new(1, 5, 6)).sql(NEWER_EVENTS);
+    let newer = |host, version| {
+        busy_profile(host, version).with(GraphLaunch::new(1, 5, 6)).sql(NEWER_EVENTS)
+    };
     assert_views_match_sqlite(&[newer("a", "3.0.4"), busy_profile("b", "3")]);
     assert_views_match_sqlite(&[busy_profile("a", "3.0.1"), newer("b", "3.0.5")]);
 }
@@ -77,7 +87,9 @@ fn null_dangling_and_shared_references_match_sqlite() {
 #[test]
 fn a_row_whose_event_is_missing_stays_whatever_is_selected() {
     let scratch = Scratch::new();
-    let profile = Profile::new().with(Kernel::new("k", 1, 3)).sql("PRAGMA foreign_keys = OFF; DELETE FROM rocpd_event{uuid}");
+    let profile = Profile::new()
+        .with(Kernel::new("k", 1, 3))
+        .sql("PRAGMA foreign_keys = OFF; DELETE FROM rocpd_event{uuid}");
     for session in open_for_both_engines(&[scratch.profile("a.db", &profile)]) {
         assert_eq!(ask(&session, "SELECT name FROM kernels").lines(), ["k"]);
         assert_eq!(ask(&session, "SELECT name, category, stack_id FROM kernels").lines(), ["k||"]);
@@ -115,10 +127,15 @@ fn hidden_columns_resolve_but_are_not_listed() {
     for session in open_for_both_engines(&[&path]) {
         let sql = "SELECT rank, hostname, start_time, end_time, short_name, mangled_name, kernel = name FROM kernels";
         assert_eq!(ask(&session, sql).lines(), ["3|n1|10|30|gemm|_Zgemm.kd|1"]);
-        assert_eq!(ask(&session, "SELECT source FROM rocpd_info_agents LIMIT 1").value(), path.to_str().unwrap());
+        assert_eq!(
+            ask(&session, "SELECT source FROM rocpd_info_agents LIMIT 1").value(),
+            path.to_str().unwrap()
+        );
         assert_eq!(ask(&session, "SELECT duration FROM top_kernels").value(), "0.02");
         assert!(!ask(&session, "SELECT * FROM kernels").columns.contains(&"rank".to_owned()));
-        for view in views::all().filter(|view| view.columns(&|_, _| true).iter().any(|c| c.name == "guid")) {
+        for view in
+            views::all().filter(|view| view.columns(&|_, _| true).iter().any(|c| c.name == "guid"))
+        {
             ask(&session, &format!("SELECT rank, hostname, source FROM {} LIMIT 0", view.name()));
         }
     }
@@ -133,7 +150,9 @@ fn a_users_own_tables_and_views_can_be_joined() {
          ; DROP VIEW top_kernels; CREATE VIEW top_kernels AS SELECT 'not ours' AS name",
     );
     let plain = Profile::new().pid(2).with(Kernel::new("k", 1, 9));
-    for session in open_for_both_engines(&[scratch.profile("a.db", &plain), scratch.profile("b.db", &noted)]) {
+    for session in
+        open_for_both_engines(&[scratch.profile("a.db", &plain), scratch.profile("b.db", &noted)])
+    {
         let sql = "SELECT graph_node_id, note FROM kernels k JOIN notes n ON n.kernel = k.name ORDER BY 1";
         assert_eq!(ask(&session, sql).lines(), ["|it's slow", "2|it's slow"]);
         assert_eq!(ask(&session, "SELECT kernel, sum(ns) FROM slow").lines(), ["k|10"]);
@@ -147,8 +166,12 @@ fn a_users_own_tables_and_views_can_be_joined() {
 fn a_file_that_lacks_tables_still_shows_what_it_has() {
     let scratch = Scratch::new();
     let sql = "PRAGMA foreign_keys = OFF; DROP TABLE rocpd_event{uuid}; DROP TABLE rocpd_info_queue{uuid}";
-    let session = open(&[scratch.profile("a.db", &Profile::new().with(Kernel::new("k", 1, 3)).sql(sql))]);
-    assert_eq!(ask(&session, "SELECT name, duration, queue, category FROM kernels").lines(), ["k|2||"]);
+    let session =
+        open(&[scratch.profile("a.db", &Profile::new().with(Kernel::new("k", 1, 3)).sql(sql))]);
+    assert_eq!(
+        ask(&session, "SELECT name, duration, queue, category FROM kernels").lines(),
+        ["k|2||"]
+    );
 }
 
 #[test]

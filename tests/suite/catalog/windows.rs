@@ -11,12 +11,16 @@ const T: i64 = (1 << 60) + 1;
 
 /// A trace from `origin` to 1000 ns after it.
 fn trace(origin: i64) -> Profile {
-    let kernels = [("a", 0, 100), ("b", 200, 300), ("c", 301, 500), ("d", 900, 1000), ("all", 1, 999)];
-    let kernel = |(name, start, end)| Kernel::new(name, origin + start, origin + end).counter("C", [1.0]);
+    let kernels =
+        [("a", 0, 100), ("b", 200, 300), ("c", 301, 500), ("d", 900, 1000), ("all", 1, 999)];
+    let kernel =
+        |(name, start, end)| Kernel::new(name, origin + start, origin + end).counter("C", [1.0]);
     let ranges = [("step", 190, 300), ("step", 890, 1000), ("warm", 0, 150), ("warm#1", 301, 500)];
     Profile::new()
         .with_all(kernels.map(kernel))
-        .with_all(ranges.map(|(text, start, end)| Marker::range(text, origin + start, origin + end)))
+        .with_all(
+            ranges.map(|(text, start, end)| Marker::range(text, origin + start, origin + end)),
+        )
         .with(Marker::mark("half", origin + 500))
 }
 
@@ -36,20 +40,30 @@ fn kept(profiles: &[Profile], flags: &[(&str, &str)]) -> String {
         }
     }
     let scratch = Scratch::new();
-    let paths: Vec<_> = profiles.iter().enumerate().map(|(n, p)| scratch.profile(format!("{n}.db"), p)).collect();
+    let paths: Vec<_> =
+        profiles.iter().enumerate().map(|(n, p)| scratch.profile(format!("{n}.db"), p)).collect();
     let notices = Arc::new(Mutex::new(String::new()));
     let heard = notices.clone();
     let opened = open_with(&paths, |options| {
         options.window = window;
-        options.monitor = Monitor::new(move |notice| *heard.lock().unwrap() += &format!(" ({notice})"));
+        options.monitor =
+            Monitor::new(move |notice| *heard.lock().unwrap() += &format!(" ({notice})"));
     });
     let session = match opened {
         Ok(session) => session,
         Err(error) => return error.to_string(),
     };
     let names = ask(&session, "SELECT name FROM kernels").lines();
-    assert_eq!(ask(&session, "SELECT name FROM pmc_events").lines(), names, "counters follow their kernel");
-    format!("{}{}", [names, problem_codes(&session).into_iter().map(String::from).collect()].concat().join(" "), notices.lock().unwrap())
+    assert_eq!(
+        ask(&session, "SELECT name FROM pmc_events").lines(),
+        names,
+        "counters follow their kernel"
+    );
+    format!(
+        "{}{}",
+        [names, problem_codes(&session).into_iter().map(String::from).collect()].concat().join(" "),
+        notices.lock().unwrap()
+    )
 }
 
 #[test]
