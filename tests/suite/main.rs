@@ -2,6 +2,7 @@
 mod analyses;
 mod catalog;
 mod collector;
+mod dialect;
 mod generator;
 mod merge;
 mod package;

@@ -3,6 +3,7 @@
 mod group_by_id;
 mod in_order;
 mod joins;
+mod running;
 mod sort;
 mod sort_keys;
 mod stand_in;
@@ -22,6 +23,7 @@ pub(crate) fn session_state(resources: &Resources) -> crate::Result<SessionState
     let mut rules = PhysicalOptimizer::new().rules;
     rules.insert(0, Arc::new(joins::JoinConstants));
     Ok(SessionStateBuilder::new()
+        .with_optimizer_rules(crate::sql::optimizer_rules())
         .with_physical_optimizer_rules(rules)
         .with_config(session_config(resources))
         .with_runtime_env(resources.runtime_env()?)
@@ -52,7 +54,8 @@ pub(crate) fn finish(plan: Plan) -> Result<Plan> {
 /// Puts quicker operators in the place of some, and leaves the partitions as they are.
 pub(crate) fn speed_up(plan: Plan) -> Result<Plan> {
     let replace = |node: Plan| {
-        let quicker = group_by_id::replace(&node)?.or_else(|| sort::replace(&node));
+        let quicker = group_by_id::replace(&node)?;
+        let quicker = quicker.or_else(|| sort::replace(&node)).or_else(|| running::replace(&node));
         Ok(quicker.map_or(Transformed::no(node), Transformed::yes))
     };
     Ok(plan.transform_up(replace)?.data)

@@ -3,10 +3,12 @@
 //! SQLite has accepted the text already, so the only danger is to read it differently. Where that
 //! could happen, we fail.
 
+use std::ops::ControlFlow;
+
 use datafusion::common::Result;
 use sqlparser::ast::{
     BinaryOperator, CastKind, DataType, Expr, Function, FunctionArg, FunctionArgumentList,
-    FunctionArguments, Ident, ObjectName, Query, UnaryOperator,
+    FunctionArguments, Ident, ObjectName, Query, UnaryOperator, Visit, Visitor,
 };
 use sqlparser::dialect::Dialect;
 use sqlparser::keywords::Keyword;
@@ -15,8 +17,10 @@ use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use super::types::refuse;
 
-/// Bounds the depth of a tree, which is dropped and compared recursively.
+/// How deep the parser may recurse.
 const MAX_NESTING: usize = 60;
+/// A chain of operators is parsed in a loop, but its tree is cloned recursively.
+const MAX_HEIGHT: usize = 256;
 
 /// Parses one `SELECT`, `VALUES` or `WITH`.
 pub(super) fn parse(text: &str) -> Result<Box<Query>> {
@@ -27,9 +31,30 @@ pub(super) fn parse(text: &str) -> Result<Box<Query>> {
         let query = parser.parse_query()?;
         while parser.consume_token(&Token::SemiColon) {}
         parser.expect_token(&Token::EOF)?;
+        check_height(&query)?;
         Ok(query)
     });
     parsed.map_err(|error| refuse(format!("syntax that only SQLite reads ({error})")))
+}
+
+fn check_height(tree: &impl Visit) -> Result<(), ParserError> {
+    struct Height(usize);
+
+    impl Visitor for Height {
+        type Break = ();
+
+        fn pre_visit_expr(&mut self, _: &Expr) -> ControlFlow<()> {
+            self.0 += 1;
+            if self.0 > MAX_HEIGHT { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        }
+
+        fn post_visit_expr(&mut self, _: &Expr) -> ControlFlow<()> {
+            self.0 -= 1;
+            ControlFlow::Continue(())
+        }
+    }
+
+    tree.visit(&mut Height(0)).continue_value().ok_or(ParserError::RecursionLimitExceeded)
 }
 
 /// Words that cannot be names in SQLite.
@@ -204,7 +229,7 @@ impl Dialect for Sqlite {
         if is_plain || is_word(token, "AND") || is_word(token, "OR") {
             return None;
         }
-        Some(word_operator(parser, Box::new(left.clone())))
+        Some(check_height(left).and_then(|()| word_operator(parser, Box::new(left.clone()))))
     }
 }
 

@@ -11,11 +11,13 @@
 
 mod bind;
 mod dialect;
+mod rules;
 mod runtime;
 pub(crate) mod types;
 
 use datafusion::logical_expr::LogicalPlan;
 use rocpd_connectors::cell::OwnedValue;
+pub(crate) use rules::optimizer_rules;
 pub(crate) use runtime::{aggregate_functions, scalar_functions};
 
 use crate::{Result, Session};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, Result};
 use datafusion::functions_aggregate::count::count_udaf;
-use datafusion::functions_aggregate::min_max::{max_udaf, min_udaf};
+use datafusion::functions_aggregate::min_max::{max_udaf, min, min_udaf};
 use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{AggregateUDF, Expr, LogicalPlan, SortExpr, lit};
 use rocpd_connectors::cell::{OwnedValue, Value};
@@ -15,6 +15,7 @@ use super::call::{Call, coalesce};
 use super::expr::case;
 use super::rows::{Rows, place, then_by};
 use super::typed::{Collation, Typed};
+use crate::scan::POSITION;
 use crate::sql::runtime::{self as rt, Aggregate, FIRST};
 use crate::sql::types::{Type, refuse};
 
@@ -199,6 +200,9 @@ impl Binder<'_> {
             order = vec![args[0].sort(call.name == "min", Some(false))];
             if !is_own_key(&args[0]) {
                 folding = Folding::ours(FIRST, args[0].stored(), None).placed();
+            } else if args[0].ty == Type::Real {
+                let extreme = if call.name == "min" { rt::REAL_MIN } else { rt::REAL_MAX };
+                folding = Folding::ours(extreme, args[0].stored(), None);
             }
         }
         let column = self.fresh(&call.name);
@@ -261,10 +265,15 @@ impl Binder<'_> {
             });
             *expr = rewritten?.data;
         }
-        let first = place(&then_by(aggregates.extreme.clone().unwrap_or_default(), &rows.order));
-        let bare = bare
-            .into_iter()
-            .map(|(expr, column)| FIRST.udaf().call(vec![expr, first.clone()]).alias(column.name));
+        let order = then_by(aggregates.extreme.clone().unwrap_or_default(), &rows.order);
+        let bare = bare.into_iter().map(|(expr, column)| {
+            // `DISTINCT` asks for the first row's position, which is simply the least.
+            let is_least = matches!(&order[..], [key] if key.expr == expr && key.asc)
+                && expr.try_as_col().is_some_and(|column| column.name == POSITION);
+            let first =
+                if is_least { min(expr) } else { FIRST.udaf().call(vec![expr, place(&order)]) };
+            first.alias(column.name)
+        });
         let called =
             aggregates.calls.iter().map(|(column, call, _)| call.clone().alias(&column.name));
         self.aggregate_by(plan, keys, called.chain(bare).collect())

@@ -86,7 +86,7 @@ impl Binder<'_> {
         let list = Call { name: "group_concat".to_owned(), args: Vec::new(), ..*call };
         let text = |text| Typed::constant(Value::Text(text));
         let elements = coalesce(&[self.aggregate_call(&list, args)?, text("")]);
-        chain(&BinaryOperator::StringConcat, &[text("["), elements, text("]")])
+        Ok(chain(&BinaryOperator::StringConcat, &[text("["), elements, text("]")]))
     }
 
     fn library_function(&mut self, name: &str, args: Vec<Typed>) -> Result<Typed> {

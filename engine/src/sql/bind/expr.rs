@@ -45,8 +45,8 @@ impl Binder<'_> {
         use ast::Expr as E;
         match expr {
             E::Identifier(name) => self.name(None, name),
-            E::CompoundIdentifier(parts) if parts.len() == 2 => {
-                self.name(Some(&parts[0].value), &parts[1])
+            E::CompoundIdentifier(parts) if let [table, column] = &parts[..] => {
+                self.name(Some(&table.value), column)
             }
             E::Value(value) => self.literal(&value.value),
             E::UnaryOp { op, expr } => self.unary(*op, expr),
@@ -115,7 +115,7 @@ impl Binder<'_> {
     ) -> Result<Typed> {
         match op {
             BinaryOperator::And | BinaryOperator::Or | BinaryOperator::StringConcat => {
-                operator::chain(op, &self.exprs(operands(whole, op))?)
+                Ok(operator::chain(op, &self.exprs(operands(whole, op))?))
             }
             BinaryOperator::Arrow => self.function("->", &[left, right]),
             BinaryOperator::LongArrow => self.function("->>", &[left, right]),

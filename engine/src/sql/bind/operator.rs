@@ -44,17 +44,17 @@ pub(super) fn binary(op: &BinaryOperator, operands: &[Typed]) -> Result<Typed> {
 }
 
 /// `AND`, `OR` or `||` over two or more operands.
-pub(super) fn chain(op: &BinaryOperator, operands: &[Typed]) -> Result<Typed> {
-    let join = match op {
-        BinaryOperator::And => Expr::and,
-        BinaryOperator::Or => Expr::or,
+pub(super) fn chain(op: &BinaryOperator, operands: &[Typed]) -> Typed {
+    let (join, neutral): (fn(Expr, Expr) -> Expr, _) = match op {
+        BinaryOperator::And => (Expr::and, lit(true)),
+        BinaryOperator::Or => (Expr::or, lit(false)),
         _ => {
             let parts = operands.iter().map(|operand| operand.stored().0).collect();
-            return Ok(Typed::new(apply(CONCATENATE, parts), Type::Text));
+            return Typed::new(apply(CONCATENATE, parts), Type::Text);
         }
     };
-    let joined = balanced(operands.iter().map(Typed::truth).collect(), join);
-    joined.map(Typed::boolean).ok_or_else(|| refuse("an operator without operands"))
+    let conditions = operands.iter().map(Typed::truth).filter(|condition| *condition != neutral);
+    Typed::boolean(balanced(conditions.collect(), join).unwrap_or(neutral))
 }
 
 pub(super) fn comparison(op: &BinaryOperator) -> Option<Operator> {

@@ -101,8 +101,7 @@ impl Binder<'_> {
         let (mut rows, sources) = self.from(select)?;
         let named_windows = select.named_window.clone();
         let frame = Frame { sources, order: rows.order.clone(), named_windows, ..Frame::default() };
-        let (mut clauses, frame) =
-            self.within(frame, |binder| binder.clauses(select, order, &rows))?;
+        let (clauses, frame) = self.within(frame, |binder| binder.clauses(select, order, &rows))?;
         if frame.outer_references > 0 {
             return Err(correlated());
         }
@@ -117,7 +116,7 @@ impl Binder<'_> {
             rows = lookup.join_to(rows)?;
         }
         Ok(Select {
-            rows: rows.filter(std::mem::take(&mut clauses.conditions))?,
+            rows: rows.filter(self.without_guids(&clauses.conditions))?,
             clauses,
             outputs: frame.outputs,
             aggregates: frame.aggregates,
@@ -228,7 +227,8 @@ impl Binder<'_> {
             return Ok(());
         }
         let (left, right) = comparable(&self.expr(left)?, &self.expr(right)?)?;
-        let (inner, outer) = if rows.provides(&left) { (left, right) } else { (right, left) };
+        let is_inner = rows.provides(&left) && left.any_column_refs();
+        let (inner, outer) = if is_inner { (left, right) } else { (right, left) };
         let is_outer = outer.column_refs().iter().all(|c| !rows.plan.schema().has_column(c));
         if !rows.provides(&inner) || !is_outer || counts(self.frame()?).1 != requests {
             return Err(correlated());

@@ -7,7 +7,7 @@ use rocpd_connectors::cell::{OwnedValue, Value};
 
 use crate::sql::runtime::Kernel;
 use crate::sql::runtime::convert::{
-    BINARY_KEY, NOCASE_KEY, RTRIM_KEY, TO_BLOB, TO_DYNAMIC, TO_INTEGER, TO_REAL, TO_TEXT,
+    BINARY_KEY, NOCASE_KEY, RTRIM_KEY, TO_BLOB, TO_DYNAMIC, TO_INTEGER, TO_REAL, TO_TEXT, real,
 };
 use crate::sql::types::{Type, Values, literal, refuse};
 
@@ -107,6 +107,7 @@ impl Typed {
     pub(super) fn truth(&self) -> Expr {
         match self.ty {
             Type::Null | Type::Boolean => self.to(Type::Boolean),
+            _ if let Some(value) = self.as_constant() => lit(real(value.as_value()) != 0.0),
             Type::Integer => self.expr.clone().not_eq(lit(0_i64)),
             _ => self.to(Type::Real).not_eq(lit(0.0)),
         }

@@ -2,6 +2,7 @@
 
 use arrow::datatypes::DataType;
 use datafusion::common::{Column, Result, ScalarValue};
+use datafusion::functions_aggregate::count::count_udaf;
 use datafusion::functions_window::{cume_dist, lead_lag, nth_value, ntile, rank, row_number};
 use datafusion::logical_expr::expr::WindowFunction;
 use datafusion::logical_expr::{
@@ -58,6 +59,8 @@ enum Ties {
 
 /// Offsets beyond this could overflow in DataFusion.
 const MAX_OFFSET: i64 = i32::MAX as i64;
+
+const SLIDING: &str = "this function over a sliding window";
 
 fn offset(value: &Typed) -> Result<i64> {
     match value.as_constant() {
@@ -158,13 +161,25 @@ impl Binder<'_> {
             (_, Some(ties)) => {
                 self.fold_window(Folding::ours(FIRST, (value, ty), None).placed(), spec, ties)
             }
-            (_, None) => Err(refuse("nth_value() over a frame of peers: write ROWS")),
+            // The partition's nth row, once the frame has grown to hold it.
+            (_, None) => {
+                let whole =
+                    Spec { frame: rows_up_to(Bound::Following(unbounded())), ..spec.clone() };
+                if !spec.frame.start_bound.is_unbounded() {
+                    return Err(refuse(SLIDING));
+                }
+                let rows = self.add_window(count_udaf(), vec![lit(1_i64)], spec, Ties::Equal)?;
+                let is_reached = rows.gt_eq(args[1].expr.clone());
+                let args = [value].into_iter().chain(more).collect();
+                let nth = self.add_window(function, args, whole, Ties::Broken)?;
+                Ok(case(vec![(is_reached, Typed::new(nth, ty))], None))
+            }
         }
     }
 
     fn fold_window(&mut self, folding: Folding, spec: Spec, placed: Ties) -> Result<Typed> {
         if !folding.slides && !spec.frame.start_bound.is_unbounded() {
-            return Err(refuse("this function over a sliding window"));
+            return Err(refuse(SLIDING));
         }
         let ties = match spec.frame.units {
             _ if folding.needs_place => placed,
@@ -260,7 +275,7 @@ impl Binder<'_> {
             // Without an offset the two mean the same, and GROUPS takes keys of any type.
             ast::WindowFrameUnits::Range if !has_offset => Units::Groups,
             ast::WindowFrameUnits::Groups if !order.is_empty() => Units::Groups,
-            _ => return Err(refuse("a RANGE offset from something other than an integer")),
+            _ => return Err(refuse("an offset in RANGE or GROUPS without an integer key")),
         };
         if is_backwards(&start, &end) {
             return Err(refuse("a window's frame that ends before it starts"));

@@ -178,7 +178,7 @@ pub(super) fn integer(value: Value) -> i64 {
     }
 }
 
-pub(super) fn real(value: Value) -> f64 {
+pub(crate) fn real(value: Value) -> f64 {
     match value {
         Value::Null => 0.0,
         Value::Integer(value) => value as f64,

@@ -4,6 +4,7 @@ mod accumulator;
 mod arithmetic;
 mod choice;
 pub(super) mod convert;
+mod extreme;
 mod ordered;
 mod pattern;
 mod statistics;
@@ -23,7 +24,9 @@ use rocpd_connectors::cell::{Value, mixed_type};
 
 use super::types::{Builder, Type, Values};
 pub(super) use accumulator::Aggregate;
-pub(super) use {arithmetic::*, choice::*, ordered::*, pattern::*, statistics::*, sum::*};
+pub(super) use {
+    arithmetic::*, choice::*, extreme::*, ordered::*, pattern::*, statistics::*, sum::*,
+};
 
 /// The scalar functions that carry SQLite's operators.
 pub(crate) fn scalar_functions() -> Vec<Arc<ScalarUDF>> {
@@ -33,7 +36,8 @@ pub(crate) fn scalar_functions() -> Vec<Arc<ScalarUDF>> {
 
 /// The aggregates that bound plans use beside DataFusion's `count`, `min` and `max`.
 pub(crate) fn aggregate_functions() -> Vec<Arc<AggregateUDF>> {
-    let groups = [sum::AGGREGATES, statistics::AGGREGATES, ordered::AGGREGATES];
+    let groups =
+        [sum::AGGREGATES, extreme::AGGREGATES, statistics::AGGREGATES, ordered::AGGREGATES];
     groups.into_iter().flatten().map(|aggregate| aggregate.udaf()).collect()
 }
 

@@ -1,0 +1,48 @@
+//! DataFusion must give SQLite's answer, or refuse.
+
+mod files;
+mod grammar;
+mod limits;
+mod many_rows;
+mod random;
+
+use rocpd_benchmarks::Profile;
+use rocpd_engine::{Engine, Options, OwnedValue, Params, Session};
+use rocpd_tests::Scratch;
+use rusqlite::Connection;
+
+type Rows = Vec<Vec<OwnedValue>>;
+
+/// The same tables in a plain SQLite database, and in a profile.
+struct Engines {
+    sqlite: Connection,
+    session: Session,
+    _scratch: Scratch,
+}
+
+impl Engines {
+    fn new(setup: &str, engine: Engine) -> Self {
+        let sqlite = Connection::open_in_memory().unwrap();
+        sqlite.execute_batch(setup).unwrap();
+        let scratch = Scratch::new();
+        let path = scratch.profile("tables.db", &Profile::new());
+        Connection::open(&path).unwrap().execute_batch(&format!("BEGIN; {setup}; COMMIT")).unwrap();
+        let mut options = Options::default();
+        // Several partitions, so that states are saved and merged.
+        (options.engine, options.threads) = (engine, Some(3));
+        let session = Session::open(&[path.to_str().unwrap()], &options).unwrap();
+        Self { sqlite, session, _scratch: scratch }
+    }
+
+    fn ours(&self, sql: &str) -> rocpd_engine::Result<Rows> {
+        self.session.sql(sql, &Params::none())?.rows()
+    }
+
+    fn theirs(&self, sql: &str) -> rusqlite::Result<Rows> {
+        let mut statement = self.sqlite.prepare(sql)?;
+        let width = statement.column_count();
+        let cells =
+            |row: &rusqlite::Row| (0..width).map(|at| Ok(row.get_ref(at)?.into())).collect();
+        statement.query_map([], cells)?.collect()
+    }
+}

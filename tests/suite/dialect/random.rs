@@ -1,0 +1,84 @@
+//! Seeded queries over seeded tables, in both engines.
+//!
+//! `ROCPD_SEEDS=100..400 tests/run` makes a longer run. Each seed is new data and new queries.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rocpd_engine::{Engine, OwnedValue};
+
+use super::grammar::Generator;
+use super::{Engines, Rows};
+
+const QUERIES_PER_SEED: usize = 100;
+
+fn seeds() -> Range<u64> {
+    let Ok(range) = std::env::var("ROCPD_SEEDS") else { return 0..3 };
+    let (first, end) = range.split_once("..").expect("ROCPD_SEEDS is a range, such as 0..100");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+#[test]
+fn random_queries_get_sqlites_answer_or_a_refusal() {
+    let (mut same, mut differences) = (0, Vec::new());
+    let mut refusals: BTreeMap<String, (usize, String)> = BTreeMap::new();
+    for seed in seeds() {
+        let mut generator = Generator::new(seed);
+        let engines = Engines::new(&generator.tables(), Engine::DataFusion);
+        for _ in 0..QUERIES_PER_SEED {
+            let (sql, is_ordered) = generator.query();
+            let Ok(expected) = engines.theirs(&sql) else { continue };
+            match engines.ours(&sql) {
+                Ok(actual) => match difference(actual, expected, is_ordered) {
+                    Some(found) => differences.push(format!("seed {seed}: {sql}\n  {found}")),
+                    None => same += 1,
+                },
+                Err(error) => {
+                    let reason = error.to_string();
+                    let reason = reason.split_once("can: ").map_or(&*reason, |(_, reason)| reason);
+                    let (count, example) =
+                        refusals.entry(reason.chars().take(120).collect()).or_default();
+                    if *count == 0 || sql.len() < example.len() {
+                        *example = sql;
+                    }
+                    *count += 1;
+                }
+            }
+        }
+    }
+    let refused: usize = refusals.values().map(|(count, _)| count).sum();
+    for (reason, (count, example)) in &refusals {
+        println!("{count} refused: {reason}\n  {example}");
+    }
+    println!("same={same} different={} refused={refused}", differences.len());
+    differences.sort_by_key(String::len);
+    differences.truncate(25);
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+    assert!(same > 4 * refused, "DataFusion ran only {same} of {} queries", same + refused);
+}
+
+fn difference(mut actual: Rows, mut expected: Rows, is_ordered: bool) -> Option<String> {
+    if actual.len() != expected.len() {
+        return Some(format!("{} rows, but SQLite has {}", actual.len(), expected.len()));
+    }
+    if !is_ordered {
+        for rows in [&mut actual, &mut expected] {
+            rows.sort_by_cached_key(|row| row.iter().map(sort_key).collect::<Vec<_>>());
+        }
+    }
+    let agree = |(a, b): (&OwnedValue, &OwnedValue)| match (a, b) {
+        // Sums of reals depend a little on the order of their terms.
+        (OwnedValue::Real(a), OwnedValue::Real(b)) => a == b || (a - b).abs() <= b.abs() * 1e-12,
+        _ => a == b,
+    };
+    let mut rows = actual.iter().zip(&expected).enumerate();
+    let (at, (actual, expected)) = rows.find(|(_, (a, b))| !a.iter().zip(*b).all(agree))?;
+    Some(format!("row {at} is {actual:?}, but SQLite has {expected:?}"))
+}
+
+fn sort_key(value: &OwnedValue) -> String {
+    match value {
+        OwnedValue::Real(real) => format!("{:.9e}", real + 0.0),
+        _ => format!("{value:?}"),
+    }
+}
