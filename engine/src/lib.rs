@@ -1,4 +1,12 @@
 //! SQLite's SQL over rocpd profiles, on DataFusion.
+//!
+//! [`Session::open`] opens any number of profiles as one database, in place. [`Session::sql`] gives
+//! SQLite's answer to a query as an [`Answer`] of Arrow batches, and [`Session::register_in`] offers
+//! the same tables to a DataFusion context of your own. The `examples` folder shows both.
+//!
+//! Calls block, and never print. A [`Monitor`] in the [`Options`] hears notices, shows progress and
+//! cancels work from another thread. Use the re-exported [`arrow`] and [`datafusion`], whose
+//! versions match this crate's.
 
 #![allow(dead_code, unused_imports)]
 
@@ -12,6 +20,7 @@ mod distinct;
 mod error;
 mod fallback;
 mod functions;
+mod guest;
 mod intervals;
 mod kernel_name;
 mod monitor;
@@ -29,9 +38,11 @@ mod window;
 
 pub use analysis::{Analysis, Diff, Finding, NamedTable, Report, format_duration};
 pub use answer::Answer;
+pub use arrow;
 pub use catalog::Problem;
 pub use cluster::Worker;
 pub use convert::{ConvertOptions, Converted, ExportFormat, ProfilerSummary};
+pub use datafusion;
 pub use error::{Error, Result};
 pub use functions::{FunctionInfo, functions};
 pub use monitor::Monitor;

@@ -8,4 +8,5 @@ mod merge;
 mod package;
 mod pages;
 mod pc;
+mod statements;
 mod storage;

@@ -28,6 +28,10 @@ impl Condition {
     pub(super) fn is_equality(&self) -> bool {
         matches!(self.operator, "=" | "IS")
     }
+
+    pub(super) fn is_upper_bound(&self) -> bool {
+        self.operator.starts_with('<')
+    }
 }
 
 impl Access {
@@ -75,14 +79,24 @@ impl Access {
 
     /// The column whose range an index should serve: one with both bounds, if there is one.
     pub(super) fn range(&self) -> Option<&Condition> {
-        let ranges = || self.conditions.iter().filter(|condition| !condition.is_equality());
-        let is_closed = |bound: &&Condition| {
-            ranges().any(|other| {
-                other.column == bound.column && other.operator[..1] != bound.operator[..1]
-            })
-        };
-        let varying = || ranges().filter(|bound| !bound.is_constant);
-        varying().find(is_closed).or_else(|| varying().next()).or_else(|| ranges().next())
+        let is_closed =
+            |bound: &Condition| self.opposites(bound).any(|(_, c)| c.column == bound.column);
+        let ranges = self.conditions.iter().filter(|condition| !condition.is_equality());
+        ranges.min_by_key(|bound| (bound.is_constant, !is_closed(bound), bound.column))
+    }
+
+    /// The position of a condition that bounds another column from the side that [`Self::range`]
+    /// leaves open, as `end <= ?` does for `start >= ?`.
+    pub(super) fn far_bound(&self) -> Option<usize> {
+        let range = self.range()?;
+        let (position, _) = self.opposites(range).next()?;
+        self.opposites(range).all(|(_, other)| other.column != range.column).then_some(position)
+    }
+
+    fn opposites(&self, bound: &Condition) -> impl Iterator<Item = (usize, &Condition)> {
+        let is_upper = bound.is_upper_bound();
+        let conditions = self.conditions.iter().enumerate();
+        conditions.filter(move |(_, c)| !c.is_equality() && c.is_upper_bound() != is_upper)
     }
 
     /// Lets `WHERE b.start > a.start ORDER BY b.start LIMIT 1` stop at its first row.
@@ -106,10 +120,12 @@ impl Access {
             "guid" | "nid" | "pid" | "tid" | "rank" | "hostname" => 0.5,
             _ => 0.01,
         };
-        let bounds = |range: &Condition| {
-            self.conditions.iter().filter(|condition| condition.column == range.column).count()
+        let closed = match (self.range(), self.far_bound()) {
+            // To find the intervals around a point, the search goes back by the longest of them.
+            (Some(range), Some(_)) if range.is_upper_bound() => 0.5,
+            (Some(range), _) if self.opposites(range).next().is_some() => 0.01,
+            _ => 1.0,
         };
-        let closed = if self.range().is_some_and(|range| bounds(range) > 1) { 0.01 } else { 1.0 };
         (all_rows * closed * self.conditions.iter().map(share).product::<f64>()).max(1.0)
     }
 }

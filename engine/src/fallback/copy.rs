@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_int};
 use std::ptr::{self, NonNull};
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use rocpd_connectors::cell::{Cells, Value};
 use rocpd_schema::tables::quote;
 use rusqlite::types::ValueRef;
@@ -22,8 +22,20 @@ pub(super) struct IndexedCopy {
     // Before `connection`, so that it is finalised first.
     search: Option<Search>,
     connection: Connection,
-    /// For each condition: whether SQLite might turn the column's text into a number to compare it.
-    holds_convertible_text: Vec<bool>,
+    /// For each condition, the text in its column, unless that has a numeric affinity.
+    texts: Vec<Texts>,
+    /// See [`implied_bound`].
+    implied: String,
+}
+
+/// Whether SQLite converts a column's text to compare it depends on the other side's affinity,
+/// which a virtual table is not told. A search leaves out the conditions for which that matters.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Texts {
+    #[default]
+    None,
+    Words,
+    SomeAreNumbers,
 }
 
 impl IndexedCopy {
@@ -47,32 +59,37 @@ impl IndexedCopy {
              CREATE TABLE copy ({}); BEGIN",
             { definitions }.join(", ")
         ))?;
-        let holds_text = fill(&connection, access, rows)?;
+        let texts = fill(&connection, access, rows)?;
         run("COMMIT")?;
         if !access.conditions.is_empty() {
             run(&format!("CREATE INDEX search ON copy ({})", index_terms(access)))?;
         }
 
-        let holds_convertible_text = access.conditions.iter().map(|condition| {
-            holds_text.contains(&condition.column)
-                && matches!(shape.columns[condition.column].affinity(), "TEXT" | "")
-        });
+        let texts_of = |condition: &Condition| {
+            let position = access.columns.iter().position(|column| *column == condition.column);
+            let is_numeric = !matches!(shape.columns[condition.column].affinity(), "TEXT" | "");
+            position.filter(|_| !is_numeric).map_or(Texts::None, |position| texts[position])
+        };
         Ok(Self {
             search: None,
+            implied: implied_bound(&connection, access).map_err(failure)?,
             connection,
-            holds_convertible_text: holds_convertible_text.collect(),
+            texts: access.conditions.iter().map(texts_of).collect(),
         })
     }
 
     /// Starts on the rows that may meet the conditions. Call [`Self::step`] for the first.
     pub(super) fn search(&mut self, access: &Access, values: &[ValueRef]) -> rusqlite::Result<()> {
-        let is_number =
-            |value: &ValueRef| matches!(value, ValueRef::Integer(_) | ValueRef::Real(_));
-        let applies = values.iter().zip(&self.holds_convertible_text);
-        let applies = applies.map(|(value, holds_text)| !(*holds_text && is_number(value)));
+        let tests = izip!(&access.conditions, values, &self.texts);
+        let applies = tests.map(|(condition, value, texts)| match value {
+            ValueRef::Integer(_) | ValueRef::Real(_) => *texts == Texts::None,
+            // A number is less than any text.
+            ValueRef::Text(_) => *texts < Texts::SomeAreNumbers || !condition.is_upper_bound(),
+            ValueRef::Null | ValueRef::Blob(_) => true,
+        });
         let search = match self.search.take() {
             Some(search) if search.applies.iter().copied().eq(applies.clone()) => search,
-            _ => Search::prepare(&self.connection, access, applies.collect())?,
+            _ => Search::prepare(&self.connection, access, &self.implied, applies.collect())?,
         };
         self.search.insert(search).restart(values)
     }
@@ -112,11 +129,11 @@ impl IndexedCopy {
     }
 }
 
-/// Gives the columns in which it met text.
-fn fill(connection: &Connection, access: &Access, rows: Batches) -> Result<Vec<usize>> {
+/// Gives the text that it met in each column.
+fn fill(connection: &Connection, access: &Access, rows: Batches) -> Result<Vec<Texts>> {
     let sql = format!("INSERT INTO copy VALUES (NULL{})", ", ?".repeat(access.columns.len()));
     let mut insert = connection.prepare(&sql).map_err(failure)?;
-    let mut holds_text = vec![false; access.columns.len()];
+    let mut texts = vec![Texts::None; access.columns.len()];
     for batch in rows {
         let batch = batch?;
         let columns = batch.columns().iter().map(|column| Cells::new(column));
@@ -124,14 +141,42 @@ fn fill(connection: &Connection, access: &Access, rows: Batches) -> Result<Vec<u
         for row in 0..batch.num_rows() {
             for (position, cells) in columns.iter().enumerate() {
                 let value = cells.get(row);
-                holds_text[position] |= matches!(value, Value::Text(_));
+                if let Value::Text(text) = value {
+                    let is_number = text.trim().parse::<f64>().is_ok();
+                    let found = if is_number { Texts::SomeAreNumbers } else { Texts::Words };
+                    texts[position] = texts[position].max(found);
+                }
                 insert.raw_bind_parameter(position + 1, value).map_err(failure)?;
             }
             insert.raw_execute().map_err(failure)?;
         }
     }
-    let with_text = access.columns.iter().zip(holds_text).filter(|(_, holds)| *holds);
-    Ok(with_text.map(|(column, _)| *column).collect())
+    Ok(texts)
+}
+
+/// Closes an open range, which keeps a join on `start <= ? AND end >= ?` from being quadratic: no
+/// row starts earlier than its end less the longest interval. Empty if there is no such condition.
+fn implied_bound(connection: &Connection, access: &Access) -> rusqlite::Result<String> {
+    /// Sums of smaller numbers cannot overflow.
+    const SAFE: i64 = 1 << 61;
+    let Some((range, position)) = access.range().zip(access.far_bound()) else {
+        return Ok(String::new());
+    };
+    let far = &access.conditions[position];
+    let (x, y, value) = (range.column, far.column, position + 1);
+    let (extreme, operator, unbounded) =
+        if far.is_upper_bound() { ("max", "<=", "9e999") } else { ("min", ">=", "-9e999") };
+    let is_safe =
+        |term: String| format!("typeof({term}) = 'integer' AND {term} BETWEEN -{SAFE} AND {SAFE}");
+    let query = format!(
+        "SELECT iif(min({} AND {}), {extreme}(c{x} - c{y}), NULL) FROM copy WHERE c{x} NOTNULL AND c{y} NOTNULL",
+        is_safe(format!("c{x}")),
+        is_safe(format!("c{y}")),
+    );
+    let reach: Option<i64> = connection.query_row(&query, [], |row| row.get(0))?;
+    let bound =
+        |reach| format!("iif({}, ?{value} + ({reach}), {unbounded})", is_safe(format!("?{value}")));
+    Ok(reach.map(|reach| format!(" AND c{x} {operator} {}", bound(reach))).unwrap_or_default())
 }
 
 /// The equalities, and then the order or the range. Ties stay in stored order.
@@ -163,10 +208,11 @@ impl Search {
     fn prepare(
         connection: &Connection,
         access: &Access,
+        implied: &str,
         applies: Vec<bool>,
     ) -> rusqlite::Result<Self> {
         let columns = access.columns.iter().map(|column| format!(", c{column}")).join("");
-        let mut sql = format!("SELECT ordinal{columns} FROM copy WHERE true");
+        let mut sql = format!("SELECT ordinal{columns} FROM copy WHERE true{implied}");
         for (index, condition) in access.conditions.iter().enumerate().filter(|(i, _)| applies[*i])
         {
             let (column, collation) = (condition.column, quote(&condition.collation));

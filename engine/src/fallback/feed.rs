@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use itertools::Itertools;
-use rocpd_connectors::cell::Reading;
+use rocpd_connectors::cell::{Cells, Reading, Value};
 
 use super::Origin;
 use super::workspace::Read;
@@ -27,10 +27,13 @@ pub(super) fn of(
     Ok(match (&read.shape.origin, given) {
         (_, Some(answer)) => of_answer(answer.clone(), all_columns),
         (Origin::Scan(table), _) => {
-            let table = table.clone();
+            let (table, shape) = (table.clone(), read.shape.clone());
             Arc::new(move |columns| {
-                let names = columns.iter().map(|&column| &table.columns()[column].name);
-                table.read_all(&names.collect_vec(), Reading::Raw)
+                let columns = columns.iter().map(|&column| &shape.columns[column]);
+                let required = columns.clone().positions(|column| column.is_required).collect_vec();
+                let names = columns.map(|column| &column.name).collect_vec();
+                let batches = table.read_all(&names, Reading::Raw)?;
+                Ok(Box::new(batches.map(move |batch| without_nulls(batch?, &required))))
             })
         }
         (Origin::Query(scope, sql), _) => {
@@ -46,6 +49,20 @@ pub(super) fn of(
         (Origin::Pragma(pragma), _) => of_answer(pragma.rows(session, statement)?, all_columns),
         (Origin::Given, None) => return Err(Error::Sql(format!("no such table: {}", read.name))),
     })
+}
+
+/// SQLite was promised that these columns hold no NULL, and would answer wrongly if they did.
+fn without_nulls(batch: RecordBatch, columns: &[usize]) -> Result<RecordBatch> {
+    for &column in columns {
+        let cells = Cells::new(batch.column(column))?;
+        if (0..batch.num_rows()).any(|row| cells.get(row) == Value::Null) {
+            let name = batch.schema_ref().field(column).name();
+            return Err(Error::Failed(format!(
+                "an input has a NULL `{name}`, which rocpd's schema forbids"
+            )));
+        }
+    }
+    Ok(batch)
 }
 
 /// `held` says which of the relation's columns the answer has.

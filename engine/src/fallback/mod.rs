@@ -23,6 +23,7 @@ use rusqlite::ErrorCode;
 pub(crate) use shape::{Origin, Shape};
 pub(crate) use workspace::{Checked, Workspace};
 
+use crate::statement::params::number_placeholders;
 use crate::{Answer, Error, Result, Session, intervals, statement};
 
 /// SQLite looks for a cancellation after this many of its instructions.
@@ -94,6 +95,9 @@ pub(crate) fn run(
     params: &[OwnedValue],
     mut given: Vec<(String, Arc<Shape>, Answer)>,
 ) -> Result<Answer> {
+    // Each part of the text must keep the numbers that its placeholders have in the whole.
+    let numbered = (!is_plain(text)).then(|| number_placeholders(text).0);
+    let text = numbered.as_deref().unwrap_or(text);
     let mut run_part = |query: &str| statement::query(session, scope, query, params);
     let (text, swept) = intervals::evaluate(text, &mut run_part)?;
     for (name, answer) in swept {
@@ -129,6 +133,7 @@ pub(crate) fn run(
 pub(crate) fn failure(error: rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
         Some(ErrorCode::OperationInterrupted) => Error::Cancelled,
+        Some(ErrorCode::AuthorizationForStatementDenied) => Error::Sql(sandbox::NO_FILES.into()),
         Some(ErrorCode::DiskFull | ErrorCode::CannotOpen | ErrorCode::SystemIoFailure) => {
             Error::Failed(format!("cannot use a temporary file (TMPDIR moves it): {error}"))
         }

@@ -6,6 +6,9 @@ use rusqlite::hooks::Authorization::{Allow, Deny, Ignore};
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 
+pub(crate) const NO_FILES: &str =
+    "SQL cannot attach, load or write a file. Name every database as an input instead";
+
 /// Pragmas that only describe SQLite or the scratch database, or that govern the user's own tables.
 const ALLOWED_PRAGMAS: &[&str] = &[
     "collation_list",

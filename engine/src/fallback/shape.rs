@@ -6,12 +6,13 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field, Schema};
 use itertools::Itertools;
-use rocpd_schema::tables::quote;
+use rocpd_connectors::cell::Reading;
+use rocpd_schema::tables::{self, quote};
 
-use super::{Scope, check, failure, with_workspace};
+use super::{Scope, failure, with_workspace};
 use crate::catalog::Body;
-use crate::scan::ScanTable;
-use crate::statement::discovery::{self, Pragma};
+use crate::scan::{Expr, ScanTable, StoredColumn};
+use crate::statement::discovery::{self, Pragma, STORED_PREFIX};
 use crate::statement::draft::{MARK, unmarked};
 use crate::{Error, Result, Session};
 
@@ -20,6 +21,7 @@ const MAX_VIEW_DEPTH: usize = 32;
 /// For a table whose size is not known before it is made.
 const GUESSED_ROWS: u64 = 1000;
 
+const TIMES: [&str; 3] = ["start", "end", "timestamp"];
 pub(super) const ROWID_NAMES: [&str; 3] = ["rowid", "oid", "_rowid_"];
 
 /// A relation's columns, and where its rows come from.
@@ -35,6 +37,8 @@ pub(crate) struct Column {
     pub declared_type: String,
     pub collation: Option<String>,
     pub is_hidden: bool,
+    /// Whether the schema forbids NULL. SQLite finds a `min` by an index only in such a column.
+    pub is_required: bool,
 }
 
 pub(crate) enum Origin {
@@ -63,15 +67,13 @@ impl Shape {
         if let Some(pragma) = name.strip_prefix("pragma_").and_then(Pragma::find) {
             let hidden = Pragma::ARGUMENTS.map(str::to_owned);
             let mut shape = Self::of_schema(&pragma.schema(), &hidden, Origin::Pragma(pragma));
-            for column in &mut shape.columns {
-                column.declared_type.clear();
-                column.collation = column.is_hidden.then(|| "NOCASE".to_owned());
-            }
+            shape.columns.iter_mut().for_each(|column| column.declared_type.clear());
             return Ok(Some(shape));
         }
-        let relation = match discovery::relation(name) {
-            Some(relation) => Some(relation),
-            None => session.catalog.resolve(None, name)?,
+        let relation = match (discovery::relation(name), name.strip_prefix(STORED_PREFIX)) {
+            (Some(relation), _) => Some(relation),
+            (None, Some(stored)) => session.catalog.resolve(Some("main"), stored)?,
+            (None, None) => session.catalog.resolve(None, name)?,
         };
         let Some(relation) = relation else { return Ok(None) };
         let mut shape = match &relation.body {
@@ -86,8 +88,17 @@ impl Shape {
     }
 
     fn of_scan(table: &Arc<ScanTable>) -> Result<Self> {
+        let base = table.select(&[""; 0], Reading::Raw)?.shape().steps[0].clone();
+        let known = tables::find(&base.table).filter(|_| base.is_recorded);
+        let is_required = |value: &Expr| match value {
+            Expr::Stored(StoredColumn { step: 0, name, .. }) if TIMES.contains(&name.as_str()) => {
+                known.and_then(|table| table.column(name)).is_some_and(|column| column.required)
+            }
+            _ => false,
+        };
         let columns = table.columns().iter().map(|column| Column {
             collation: column.collation.clone(),
+            is_required: is_required(&column.value),
             ..Column::new(&column.name, &column.declared_type)
         });
         let rows = table.estimate_rows(table.recordings())?;
@@ -104,15 +115,14 @@ impl Shape {
     /// The columns that a view of this query has. Only a view tells an expression's affinity.
     pub(crate) fn of_query(session: &Session, scope: Scope, sql: &str) -> Result<Self> {
         const PROBE: &str = "`probe$hidden`";
-        let rows = check(session, scope, sql)?.rows_read();
         let text = crate::intervals::stand_in(sql)?;
-        let columns = with_workspace(session, scope, |workspace| {
-            let query = workspace.check(session, &text)?.text;
+        let (columns, rows) = with_workspace(session, scope, |workspace| {
+            let checked = workspace.check(session, &text)?;
             let run = |sql: String| workspace.connection.execute(&sql, []).map_err(failure);
-            run(format!("CREATE TEMP VIEW {PROBE} AS {query}"))?;
+            run(format!("CREATE TEMP VIEW {PROBE} AS {}", checked.text))?;
             let columns = workspace.columns_of(&format!("probe{MARK}"));
             run(format!("DROP VIEW {PROBE}"))?;
-            columns
+            Ok((columns?, checked.rows_read()))
         })?;
         let columns = columns.iter().map(|(name, declared)| Column::new(&unmarked(name), declared));
         Ok(Self { columns: columns.collect(), rows, origin: Origin::Query(scope, sql.to_owned()) })
@@ -133,15 +143,16 @@ impl Shape {
         let definition = |column: &Column| {
             let is_marked = column.is_hidden && !ROWID_NAMES.contains(&column.name.as_str());
             let name = quote(&format!("{}{}", column.name, if is_marked { MARK } else { "" }));
-            let hidden = if column.is_hidden { " HIDDEN" } else { "" };
-            let collation = quote(column.collation.as_deref().unwrap_or("BINARY"));
-            // A bare HIDDEN would be taken for a type of numeric affinity.
-            let affinity = if column.is_hidden && column.affinity().is_empty() {
-                "BLOB"
-            } else {
-                column.affinity()
+            let definition = match (column.is_hidden, column.affinity(), &column.collation) {
+                // HIDDEN alone would be taken for a type of numeric affinity.
+                (true, "", _) => format!("{name} BLOB HIDDEN"),
+                (true, affinity, _) => format!("{name} {affinity} HIDDEN"),
+                (false, affinity, None) => format!("{name} {affinity}"),
+                (false, affinity, Some(order)) => {
+                    format!("{name} {affinity} COLLATE {}", quote(order))
+                }
             };
-            format!("{name} {affinity}{hidden} COLLATE {collation}")
+            definition + if column.is_required { " NOT NULL" } else { "" }
         };
         let columns = self.columns.iter().map(definition).join(", ");
         format!("CREATE TABLE x ({columns}, `{MARK}` INT HIDDEN PRIMARY KEY) WITHOUT ROWID")
@@ -151,7 +162,7 @@ impl Shape {
 impl Column {
     fn new(name: &str, declared_type: &str) -> Self {
         let (name, declared_type) = (name.to_owned(), declared_type.to_owned());
-        Self { name, declared_type, collation: None, is_hidden: false }
+        Self { name, declared_type, collation: None, is_hidden: false, is_required: false }
     }
 
     /// The plainest type that has this column's affinity. A file's own type is not ours to run.

@@ -71,7 +71,7 @@ impl Workspace {
             self.functions += 1;
         }
         let mut draft = Draft::new(text);
-        discovery::redirect(&mut draft)?;
+        discovery::redirect(session, &mut draft)?;
         loop {
             session.monitor().check()?;
             let complaint = match self.prepare(&draft) {

@@ -109,8 +109,13 @@ impl Session {
     /// What a relation is, and what its columns mean.
     fn documentation(&self, name: &str) -> (String, Vec<(&'static str, &'static str)>) {
         if let Some(view) = views::find(name) {
-            let columns = view.columns(&|table, column| self.catalog.has_column(table, column));
-            return (view.doc(), columns.iter().map(|column| (column.name, column.doc)).collect());
+            // A view that passes on all columns of `kernels` does not describe them again.
+            let has = |table: &str, column: &str| self.catalog.has_column(table, column);
+            let columns = [Some(view), views::find("kernels")]
+                .into_iter()
+                .flatten()
+                .flat_map(|view| view.columns(&has));
+            return (view.doc(), columns.map(|column| (column.name, column.doc)).collect());
         }
         let suffixes = self.catalog.recordings().iter().map(|recording| recording.suffix());
         let unsuffixed = suffixes.chain(["", "s"]).filter_map(|suffix| name.strip_suffix(suffix));

@@ -1,11 +1,10 @@
 //! SQLite's complaints, pointed into the query and given a suggestion.
 
 use itertools::Itertools;
-use rusqlite::ErrorCode;
 
 use super::draft::{Draft, unmarked};
-use super::tokens::TokenKind;
-use crate::fallback::{Shape, Workspace};
+use super::tokens::{TokenKind, is_keyword, keywords};
+use crate::fallback::{Shape, Workspace, sandbox};
 use crate::{Error, Session, functions};
 
 /// How many characters of a long line are shown on each side of the fault.
@@ -23,8 +22,7 @@ pub(crate) struct Complaint {
 
 impl Complaint {
     pub(crate) fn new(error: rusqlite::Error) -> Self {
-        let is_forbidden =
-            error.sqlite_error_code() == Some(ErrorCode::AuthorizationForStatementDenied);
+        let is_forbidden = error.to_string().starts_with("not authorized");
         match error {
             rusqlite::Error::SqlInputError { msg, offset, .. } => {
                 Self { message: msg, offset: offset.try_into().ok(), is_forbidden }
@@ -129,7 +127,7 @@ fn forbidden(draft: &Draft) -> String {
         "this pragma is not supported: the inputs are read as one database, which no pragma changes. \
          `sqlite_master`, `PRAGMA table_info` and `recordings` describe them"
     } else {
-        "SQL cannot attach, load or write a file. Name every database as an input instead"
+        sandbox::NO_FILES
     };
     message.to_owned()
 }
@@ -202,9 +200,10 @@ fn other_hint(draft: &Draft, message: &str, pointed: Option<usize>) -> Option<St
     } else if message.ends_with("syntax error") {
         let word =
             token.filter(|token| token.kind == TokenKind::Word && token.text.len() > 3)?.text;
-        let keywords = super::keywords().iter().copied();
-        let is_keyword = keywords.clone().any(|keyword| keyword.eq_ignore_ascii_case(word));
-        return nearest(word, keywords.filter(|_| !is_keyword).map(str::to_owned));
+        return nearest(
+            word,
+            keywords().iter().filter(|_| !is_keyword(word)).map(|&k| k.to_owned()),
+        );
     } else {
         return None;
     };

@@ -15,12 +15,15 @@ use rusqlite::Connection;
 
 use super::diagnosis::is_schema;
 use super::draft::{Draft, MARK};
-use super::tokens::{TokenKind, code};
+use super::tokens::{Token, TokenKind, code, is_keyword};
 use crate::catalog::{Body, Relation};
 use crate::fallback::{Scope, Shape, Workspace, failure, sandbox, with_workspace};
 use crate::{Answer, Error, Result, Session};
 
 type Row = Vec<OwnedValue>;
+
+/// Starts the name under which SQLite knows a stored table that one of our views covers.
+pub(crate) const STORED_PREFIX: &str = "main$";
 
 const STORED_NAMES: [&str; 2] = ["sqlite_master", "sqlite_schema"];
 const ADDED_NAMES: [&str; 2] = ["sqlite_temp_master", "sqlite_temp_schema"];
@@ -51,7 +54,7 @@ pub(super) fn qualified<'a>(schema: Option<&str>, name: &'a str) -> &'a str {
 }
 
 /// Points the statement at our tables of objects and pragmas, not at the scratch database's.
-pub(crate) fn redirect(draft: &mut Draft) -> Result<()> {
+pub(crate) fn redirect(session: &Session, draft: &mut Draft) -> Result<()> {
     for index in 0..draft.tokens.len() {
         let start = draft.start_of_name(index);
         let token = draft.tokens[index];
@@ -69,12 +72,32 @@ pub(crate) fn redirect(draft: &mut Draft) -> Result<()> {
                  To pick one, filter on `source`, `rank` or `guid`"
             )));
         }
+        if is_table && name == "dbstat" {
+            return Err(Error::Sql(
+                "no such table: dbstat: SQLite does not open the inputs".into(),
+            ));
+        }
         let is_pragma = name.strip_prefix("pragma_").and_then(Pragma::find).is_some();
         if is_pragma || STORED_NAMES.contains(&&*name) || ADDED_NAMES.contains(&&*name) {
             draft.replace(index, format!("{}{MARK}", qualified(schema.as_deref(), &name)));
+        } else if schema.is_some_and(|schema| schema.eq_ignore_ascii_case("main"))
+            && !draft.is(index + 1, &["."])
+            && is_covered(session, &name)?
+        {
+            let is_alias = |next: &Token| next.is_name() && !is_keyword(next.text) || next.is("as");
+            let has_alias = draft.tokens.get(index + 1).is_some_and(is_alias);
+            let alias = if has_alias { String::new() } else { format!(" AS {}", token.text) };
+            draft.replace(index, format!("{}{alias}", quote(&format!("{STORED_PREFIX}{name}"))));
         }
     }
     Ok(())
+}
+
+/// Whether a view of ours has the name of a stored table, which then needs `main.` before it.
+fn is_covered(session: &Session, name: &str) -> Result<bool> {
+    let (stored, found) =
+        (session.catalog.resolve(Some("main"), name)?, session.catalog.resolve(None, name)?);
+    Ok(stored.zip(found).is_some_and(|(stored, found)| !Arc::ptr_eq(&stored, &found)))
 }
 
 /// What the inputs store. Of several objects with one name, the first input's is shown.
@@ -201,7 +224,8 @@ impl Pragma {
         let mirror = sandbox::open().map_err(failure)?;
 
         let mut rows = Vec::new();
-        for name in names.iter().map(|name| name.to_ascii_lowercase()).unique() {
+        for argument in names.iter().unique() {
+            let name = argument.to_lowercase();
             let object =
                 by_name.get(&name).map(|found| found[0]).filter(|object| object.kind != "view");
             let is_users = session.statements.objects.lock().contains(&name);
@@ -214,7 +238,7 @@ impl Pragma {
             } else {
                 self.of_relation(session, &name)?
             };
-            let arguments = [name.as_str().into(), "main".into()];
+            let arguments = [argument.as_str().into(), "main".into()];
             rows.extend(found.into_iter().map(|row| [&row[..], &arguments].concat()));
         }
         Answer::from_batches(self.schema(), vec![batch_of(&self.all_columns(), &rows)?])

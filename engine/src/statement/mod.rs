@@ -12,7 +12,7 @@ pub(crate) mod discovery;
 pub(crate) mod draft;
 mod explain;
 mod objects;
-mod params;
+pub(crate) mod params;
 mod script;
 pub(crate) mod tokens;
 
@@ -82,7 +82,7 @@ impl Session {
         Ok(())
     }
 
-    /// Finds a relation for the binder: the user's own first, and then the catalog's.
+    /// Finds a relation for the binder: the user's view first, and then the catalog's.
     pub(crate) fn resolve(
         &self,
         schema: Option<&str>,
@@ -93,14 +93,14 @@ impl Session {
             return Ok(Some(relation));
         }
         let ours = self.catalog.resolve(schema, &name)?;
-        let objects = self.statements.objects.lock();
+        let is_users = self.statements.objects.lock().contains(&name);
         match ours {
-            _ if !objects.contains(&name) => Ok(ours),
+            _ if !is_users => Ok(ours),
             // The binder would find the user's inside our own views as well.
             Some(_) => {
                 Err(Error::Unsupported(format!("your `{name}` has the name of one of ours")))
             }
-            None => objects.relation(&name).map(Some),
+            None => objects::relation(self, &name).map(Some),
         }
     }
 

@@ -2,15 +2,22 @@
 
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
+use arrow::datatypes::Schema;
 use foldhash::HashMap;
 use itertools::Itertools;
 use rocpd_connectors::source::StoredObject;
 use rocpd_schema::tables::quote;
 
 use super::script::store_view;
+use super::tokens::code;
 use crate::catalog::{Body, Relation};
-use crate::fallback::{Scope, failure, with_workspace};
+use crate::fallback::{self, Scope, failure, with_workspace};
 use crate::{Error, Result, Session};
+
+/// A larger table is left to SQLite, which need not hold it in memory.
+const MAX_SNAPSHOT_BYTES: i64 = 256 << 20;
 
 #[derive(Default)]
 pub(super) struct Objects {
@@ -18,6 +25,8 @@ pub(super) struct Objects {
     stored: Vec<StoredObject>,
     /// By the text that SQLite keeps. None is forgotten, since a rollback can bring one back.
     views: HashMap<String, View>,
+    /// Tables as DataFusion has been given them, until the next statement that is no query.
+    pub snapshots: HashMap<String, RecordBatch>,
 }
 
 /// A view as the user wrote it.
@@ -25,6 +34,7 @@ pub(super) struct Objects {
 pub(super) struct View {
     pub name: String,
     pub statement: String,
+    /// Empty unless the statement names them.
     pub columns: Vec<String>,
     pub query: String,
     /// What is wrong with the query, which may be only that its tables do not exist yet.
@@ -33,7 +43,7 @@ pub(super) struct View {
 
 impl Objects {
     pub(super) fn contains(&self, name: &str) -> bool {
-        self.find(name).is_some()
+        self.stored.iter().any(|object| object.name.eq_ignore_ascii_case(name))
     }
 
     /// Of the tables and views.
@@ -68,19 +78,13 @@ impl Objects {
         })
     }
 
-    /// One of the user's objects, for the binder.
-    pub(super) fn relation(&self, name: &str) -> Result<Arc<Relation>> {
-        let view = self.find(name).and_then(|object| self.view(object));
-        let Some(View { columns, query, error: None, .. }) = view else {
-            return Err(Error::Unsupported(format!("`{name}` is a table of SQLite's")));
-        };
-        let columns = columns.iter().map(|column| quote(column)).join(", ");
-        let sql = format!("WITH `own view`({columns}) AS ({query}\n) SELECT * FROM `own view`");
-        Ok(Arc::new(Relation { name: name.to_owned(), hidden: Vec::new(), body: Body::Sql(sql) }))
-    }
-
+    /// `None` also if `main` and `temp` both have the name, which leaves the choice to SQLite.
     fn find(&self, name: &str) -> Option<&StoredObject> {
-        self.stored.iter().find(|object| object.name.eq_ignore_ascii_case(name))
+        self.stored
+            .iter()
+            .filter(|object| object.name.eq_ignore_ascii_case(name))
+            .exactly_one()
+            .ok()
     }
 
     fn view(&self, object: &StoredObject) -> Option<&View> {
@@ -91,6 +95,69 @@ impl Objects {
         let views = self.stored.iter().filter_map(|object| self.view(object));
         views.filter(|view| view.error.is_some()).cloned().collect()
     }
+}
+
+/// One of the user's views, for the binder.
+pub(super) fn relation(session: &Session, name: &str) -> Result<Arc<Relation>> {
+    let objects = session.statements.objects.lock();
+    let view = objects.find(name).and_then(|object| objects.view(object)).cloned();
+    drop(objects);
+    let Some(View { query, error: None, .. }) = view else {
+        let reason = format!("`{name}` is large, or of a kind that only SQLite has");
+        return Err(Error::Unsupported(reason));
+    };
+    // The view's tables may have changed since it was made, and its columns with them.
+    let columns = with_workspace(session, Scope::User, |workspace| workspace.columns_of(name))?;
+    let columns = columns.iter().map(|(column, _)| quote(column)).join(", ");
+    let sql = format!("WITH `own view`({columns}) AS ({query}\n) SELECT * FROM `own view`");
+    Ok(Arc::new(Relation { name: name.to_owned(), hidden: Vec::new(), body: Body::Sql(sql) }))
+}
+
+impl Session {
+    /// The user's table of this name, if there is one that DataFusion can be given. Each field has
+    /// its `declared_type` as metadata.
+    pub(crate) fn own_table(&self, name: &str) -> Result<Option<RecordBatch>> {
+        let name = name.to_ascii_lowercase();
+        let objects = self.statements.objects.lock();
+        if let Some(known) = objects.snapshots.get(&name) {
+            return Ok(Some(known.clone()));
+        }
+        let is_plain =
+            |sql: &str| !code(sql).iter().any(|word| word.is_any(&["collate", "virtual"]));
+        let table = objects.find(&name).filter(|object| object.kind == "table");
+        let is_suitable = table.and_then(|table| table.sql.as_deref()).is_some_and(is_plain);
+        drop(objects);
+        if !is_suitable || self.catalog.resolve(None, &name)?.is_some() {
+            return Ok(None);
+        }
+        let snapshot = snapshot(self, &name)?;
+        self.statements.objects.lock().snapshots.extend(snapshot.clone().map(|made| (name, made)));
+        Ok(snapshot)
+    }
+}
+
+/// `None` for a table that is too large.
+fn snapshot(session: &Session, name: &str) -> Result<Option<RecordBatch>> {
+    let (bytes, columns) = with_workspace(session, Scope::User, |workspace| {
+        let size =
+            "SELECT coalesce(sum(pgsize), 0) FROM (SELECT 'main' AS place UNION SELECT 'temp'),
+                    dbstat(place, true) WHERE name = ?1 COLLATE NOCASE";
+        let bytes: i64 =
+            workspace.connection.query_row(size, [name], |row| row.get(0)).map_err(failure)?;
+        Ok((bytes, workspace.columns_of(name)?))
+    })?;
+    if bytes > MAX_SNAPSHOT_BYTES {
+        return Ok(None);
+    }
+    let query = format!("SELECT * FROM {} NOT INDEXED", quote(name));
+    let answer = fallback::run(session, Scope::User, &query, &[], Vec::new())?;
+    let batches: Vec<RecordBatch> = answer.batches().try_collect()?;
+    let rows = concat_batches(&answer.schema(), &batches)?;
+    let fields = rows.schema_ref().fields().iter().zip(columns).map(|(field, (_, declared))| {
+        field.as_ref().clone().with_metadata([("declared_type".to_owned(), declared)].into())
+    });
+    let schema = Arc::new(Schema::new(fields.collect_vec()));
+    Ok(Some(RecordBatch::try_new(schema, rows.columns().to_vec())?))
 }
 
 /// Reads the scratch database's schema again, and mends the views that were waiting for a change.

@@ -53,7 +53,7 @@ impl Params {
 }
 
 /// Writes every placeholder as `?N`. Also gives the placeholders as typed, by index.
-pub(super) fn number_placeholders(text: &str) -> (String, Vec<&str>) {
+pub(crate) fn number_placeholders(text: &str) -> (String, Vec<&str>) {
     let mut numbered = String::with_capacity(text.len());
     let mut placeholders: Vec<&str> = Vec::new();
     for token in tokens(text) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::datatypes::Schema;
 use itertools::Itertools;
 use rocpd_connectors::cell::OwnedValue;
-use rocpd_schema::tables::{self, quote};
+use rocpd_schema::tables::quote;
 use rocpd_schema::views;
 
 use super::draft::MARK;
@@ -28,6 +28,7 @@ pub(super) fn execute(session: &Session, text: &str, params: &[OwnedValue]) -> R
         None if tokens.len() == 1 && tokens[0].is_any(&["vacuum", "analyze"]) => Ok(no_rows()),
         _ => run(session, text, &tokens, params),
     };
+    session.statements.objects.lock().snapshots.clear();
     // Even a failure can change the schema, by rolling back a transaction.
     let is_data_only = tokens[0].is_any(&["insert", "update", "delete", "replace", "with"]);
     if !is_data_only || result.is_err() {
@@ -83,13 +84,7 @@ impl<'a> Target<'a> {
         match self.verb.is("drop") {
             false => Ok(self.is_conditional && !is_added),
             true if self.kind.is("view") || is_added => Ok(true),
-            true => {
-                let what = if tables::find(&self.name).is_some() { "table" } else { "relation" };
-                Err(Error::Sql(format!(
-                    "cannot drop the {what} `{}`: inputs are read-only",
-                    self.name
-                )))
-            }
+            true => Err(Error::Sql(format!("cannot drop `{}`: inputs are read-only", self.name))),
         }
     }
 }
@@ -124,13 +119,17 @@ fn create_view(session: &Session, text: &str, target: &Target) -> Result<()> {
 
 /// Has SQLite keep a view. As in SQLite, a query that is wrong is reported only when it is used.
 pub(super) fn store_view(session: &Session, mut view: View, replaces: bool) -> Result<()> {
+    let mut columns = view.columns.clone();
     let query = match Shape::of_query(session, Scope::User, &view.query) {
         Ok(shape) => {
-            if view.columns.is_empty() {
-                view.columns = shape.columns.iter().map(|column| column.name.clone()).collect();
+            let names = shape.columns.iter().map(|column| column.name.clone()).collect();
+            let query = runnable(session, &view, shape)?;
+            // The changes to the text must not show in the names of its expressions.
+            if columns.is_empty() && query != view.query {
+                columns = names;
             }
             view.error = None;
-            runnable(session, &view, shape)?
+            query
         }
         Err(Error::Sql(_)) if replaces => return Ok(()),
         Err(Error::Sql(message)) => {
@@ -139,7 +138,7 @@ pub(super) fn store_view(session: &Session, mut view: View, replaces: bool) -> R
         }
         Err(error) => return Err(error),
     };
-    let columns = view.columns.iter().map(|name| quote(name)).join(", ");
+    let columns = columns.iter().map(|name| quote(name)).join(", ");
     let list = if columns.is_empty() { columns } else { format!("({columns})") };
     let definition = format!("VIEW {}{list} AS {query}", quote(&view.name));
     let stored = with_workspace(session, Scope::User, |workspace| {

@@ -119,6 +119,10 @@ pub fn keywords() -> &'static [&'static str] {
     &KEYWORDS
 }
 
+pub(crate) fn is_keyword(word: &str) -> bool {
+    keywords().iter().any(|keyword| keyword.eq_ignore_ascii_case(word))
+}
+
 /// The finished statements, and what follows them if that is more than comments.
 fn split(text: &str) -> (Vec<&str>, Option<&str>) {
     let mut statements = Vec::new();

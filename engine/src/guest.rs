@@ -1,0 +1,82 @@
+//! Our tables in somebody else's DataFusion context.
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use datafusion::catalog::{MemTable, SchemaProvider, TableProvider};
+use datafusion::common::runtime::SpawnedTask;
+use datafusion::datasource::{ViewTable, provider_as_source};
+use datafusion::logical_expr::{LogicalPlanBuilder, ident};
+use datafusion::prelude::SessionContext;
+use itertools::Itertools;
+use rocpd_schema::tables::quote;
+
+use crate::catalog::Body;
+use crate::{Error, Params, Result, Session};
+
+/// DataFusion has no hidden columns, so these are shown and the others left out.
+const SHOWN_ANYWAY: [&str; 3] = ["rank", "hostname", "source"];
+
+impl Session {
+    /// Makes every table and view available in `context`, as `schema_name.kernels` and so on.
+    ///
+    /// Queries there are in DataFusion's dialect, and never fall back on SQLite. Tables, and views
+    /// that only look names up, are scanned as part of the caller's plan. Any other view is
+    /// computed whole by this session, each time that a query names it.
+    ///
+    /// # Errors
+    /// Fails if the context has no default catalog to hold the schema.
+    pub fn register_in(
+        self: &Arc<Self>,
+        context: &SessionContext,
+        schema_name: &str,
+    ) -> Result<()> {
+        let name = context.copied_config().options().catalog.default_catalog.clone();
+        let missing = || Error::Failed(format!("the context has no catalog `{name}`"));
+        let catalog = context.catalog(&name).ok_or_else(missing)?;
+        catalog.register_schema(schema_name, Arc::new(Tables(self.clone())))?;
+        Ok(())
+    }
+}
+
+struct Tables(Arc<Session>);
+
+impl fmt::Debug for Tables {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("rocpd's tables")
+    }
+}
+
+#[async_trait]
+impl SchemaProvider for Tables {
+    fn table_names(&self) -> Vec<String> {
+        self.0.relation_names().unwrap_or_default()
+    }
+
+    fn table_exist(&self, name: &str) -> bool {
+        self.0.describe(name).is_ok()
+    }
+
+    async fn table(&self, name: &str) -> datafusion::error::Result<Option<Arc<dyn TableProvider>>> {
+        let (session, name) = (self.0.clone(), name.to_owned());
+        let task = SpawnedTask::spawn_blocking(move || provider(&session, &name));
+        Ok(Some(task.join_unwind().await.map_err(|_| Error::Cancelled)??))
+    }
+}
+
+fn provider(session: &Session, name: &str) -> Result<Arc<dyn TableProvider>> {
+    let columns = session.describe(name)?.columns.into_iter();
+    let shown = columns.filter(|column| !column.hidden || SHOWN_ANYWAY.contains(&&*column.name));
+    let names = shown.map(|column| column.name);
+    if let Ok(Some(relation)) = session.resolve(None, name)
+        && let Body::Scan(table) = &relation.body
+    {
+        let scan = LogicalPlanBuilder::scan(name, provider_as_source(table.clone()), None)?;
+        return Ok(Arc::new(ViewTable::new(scan.project(names.map(ident))?.build()?, None)));
+    }
+    let columns = names.map(|name| format!("t.{}", quote(&name))).join(", ");
+    let answer =
+        session.sql(&format!("SELECT {columns} FROM {} t", quote(name)), &Params::none())?;
+    Ok(Arc::new(MemTable::try_new(answer.schema(), vec![answer.batches().try_collect()?])?))
+}
