@@ -23,6 +23,7 @@ mod functions;
 mod guest;
 mod intervals;
 mod kernel_name;
+mod memory_pool;
 mod monitor;
 mod options;
 mod parallel;

@@ -8,12 +8,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::error::DataFusionError;
-use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 
 const MAX_SHARED_THREADS: usize = 16;
 const MAX_SHARED_MEMORY: u64 = 16 << 30;
 const MAX_THREADS: usize = 1024;
+/// Each takes a descriptor and some buffers, on every thread.
+const MAX_MERGED_FILES: usize = 8;
 /// With less, a sort cannot even merge what it has spilled.
 const MIN_MEMORY: u64 = 16 << 20;
 
@@ -61,8 +62,9 @@ impl Resources {
     pub fn runtime_env(&self) -> Result<Arc<RuntimeEnv>, DataFusionError> {
         let limit = usize::try_from(self.memory_limit).unwrap_or(usize::MAX);
         RuntimeEnvBuilder::new()
-            .with_memory_pool(Arc::new(FairSpillPool::new(limit)))
+            .with_memory_pool(Arc::new(crate::memory_pool::Halves::new(limit)))
             .with_max_temp_directory_size(u64::MAX)
+            .with_max_spill_merge_fan_in(MAX_MERGED_FILES)
             .build_arc()
     }
 }

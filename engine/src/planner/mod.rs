@@ -15,6 +15,7 @@ use datafusion::error::Result;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
+use rocpd_connectors::source::BATCH_ROWS;
 
 use self::stand_in::Plan;
 use crate::resources::Resources;
@@ -32,9 +33,12 @@ pub(crate) fn session_state(resources: &Resources) -> crate::Result<SessionState
 
 fn session_config(resources: &Resources) -> SessionConfig {
     let mut config = SessionConfig::new().with_target_partitions(resources.threads);
+    // Spilling needs room for a few dozen batches on each thread.
+    let memory_per_thread = resources.memory_limit as usize / resources.threads;
+    config = config.with_batch_size((memory_per_thread >> 14).clamp(256, BATCH_ROWS));
     // Each sort sets this aside for merging what it spills, so it must be small beside the limit.
     let merge_bytes = &mut config.options_mut().execution.sort_spill_reservation_bytes;
-    *merge_bytes = (*merge_bytes).min(resources.memory_limit as usize / resources.threads / 16);
+    *merge_bytes = (*merge_bytes).min(memory_per_thread / 16);
     // A scan already has as many partitions as it is worth, and they keep the stored order.
     config.options_mut().optimizer.enable_round_robin_repartition = false;
     // A scan makes no use of the bounds that a join would collect for it.

@@ -1,27 +1,28 @@
-//! Sorts in memory by [`sort_keys`]. What does not fit goes to DataFusion's sort, which spills.
+//! Sorts by [`sort_keys`]. What does not fit in memory is sorted in runs, which are merged from disk.
 
-use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
 use arrow::compute::{concat_batches, take};
-use arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::execution::memory_pool::MemoryConsumer;
 use datafusion::physical_expr::PhysicalSortExpr;
-use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, SpillMetrics};
 use datafusion::physical_plan::sorts::sort::SortExec;
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
+use datafusion::physical_plan::sorts::streaming_merge::{SortedSpillFile, StreamingMergeBuilder};
+use datafusion::physical_plan::{ExecutionPlan, SpillManager};
 use foldhash::HashSet;
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
-use parking_lot::Mutex;
 
 use super::sort_keys;
 use super::stand_in::{Batches, Job, Plan, StandIn, operator};
 use crate::distinct;
+
+/// A merge holds a few batches of every run, so they are small.
+const SPILLED_BATCH_ROWS: usize = 1024;
+/// Row numbers within a run have 32 bits.
+const MAX_RUN_ROWS: usize = 1 << 30;
 
 pub(super) fn replace(node: &Plan) -> Option<Plan> {
     let sort = operator::<SortExec>(node).filter(|sort| sort.fetch().is_none())?;
@@ -36,85 +37,97 @@ pub(super) fn replace(node: &Plan) -> Option<Plan> {
 async fn run(sort: Arc<SortExec>, job: Job) -> Result<Batches> {
     let consumer = MemoryConsumer::new(format!("PackedSortExec[{}]", job.partition));
     let reservation = consumer.with_can_spill(true).register(job.context.memory_pool());
+    let spill_metrics = SpillMetrics::new(&job.metrics, job.partition);
+    let disk = SpillManager::new(job.context.runtime_env(), spill_metrics, sort.schema());
+    let batch_rows = job.context.session_config().batch_size();
+
     let mut input = sort.input().execute(job.partition, job.context.clone())?;
-    let (mut batches, mut rows, mut buffers) = (Vec::new(), 0, HashSet::default());
+    let (mut held, mut spilled) = (Run::default(), Vec::new());
     while let Some(batch) = input.try_next().await? {
-        rows += batch.num_rows();
-        let scratch = batch.num_rows() * (sort_keys::BYTES_PER_ROW + 8 * sort.expr().len());
-        let bytes: usize =
-            batch.columns().iter().map(|column| held_bytes(column, &mut buffers)).sum();
-        batches.push(batch);
-        if rows > u32::MAX as usize || reservation.try_grow(bytes + scratch).is_err() {
-            let all = stream::iter(batches).map(Ok).chain(input).boxed();
-            return spilling_sort(&sort, all, job.context);
+        let _timer = job.compute_time.timer();
+        let bytes = held.push(batch, sort.expr().len());
+        if held.rows > MAX_RUN_ROWS || reservation.try_grow(bytes).is_err() {
+            spilled.extend(std::mem::take(&mut held).spill(&sort, &disk)?);
+            reservation.free();
         }
     }
     let _timer = job.compute_time.timer();
-    let evaluate = |key: &PhysicalSortExpr| {
-        let piece = |batch: &RecordBatch| key.expr.evaluate(batch)?.into_array(batch.num_rows());
-        Ok((batches.iter().map(piece).collect::<Result<_>>()?, key.options))
-    };
-    let keys: Vec<_> = sort.expr().iter().map(evaluate).collect::<Result<_>>()?;
-    let order = sort_keys::order(&keys, rows as u32);
-    drop(keys);
-    if order.is_sorted() {
-        return Ok(holding(reservation, batches.into_iter().map(Ok)));
+    if spilled.is_empty() {
+        // The memory goes back with the last batch.
+        let release = std::iter::once(reservation).filter_map(|_| None);
+        return Ok(stream::iter(held.sorted(&sort, batch_rows)?.chain(release)).boxed());
     }
-    let (all, order) = (concat_batches(&sort.schema(), &batches)?, UInt32Array::from(order));
-    let size = job.context.session_config().batch_size();
-    let sorted = (0..rows).step_by(size).map(move |first| {
-        let picked = order.slice(first, size.min(rows - first));
-        let columns =
-            all.columns().iter().map(|column| distinct::compact(take(column, &picked, None)?));
-        let options = RecordBatchOptions::new().with_row_count(Some(picked.len()));
-        Ok(RecordBatch::try_new_with_options(all.schema(), columns.try_collect()?, &options)?)
-    });
-    Ok(holding(reservation, sorted))
+    spilled.extend(held.spill(&sort, &disk)?);
+    reservation.free();
+    let merge = StreamingMergeBuilder::new()
+        .with_sorted_spill_files(spilled)
+        .with_spill_manager(disk)
+        .with_schema(sort.schema())
+        .with_expressions(sort.expr())
+        .with_metrics(BaselineMetrics::new(&ExecutionPlanMetricsSet::new(), job.partition))
+        .with_batch_size(SPILLED_BATCH_ROWS)
+        .with_reservation(reservation);
+    Ok(merge.build()?.boxed())
 }
 
-/// A column counts twice, as it is copied once. A buffer of text is not copied, and batches share it.
-fn held_bytes(column: &ArrayRef, counted: &mut HashSet<usize>) -> usize {
-    let Some(buffers) = distinct::text_buffers(column) else {
-        return 2 * column.get_buffer_memory_size();
-    };
-    let new = buffers.iter().filter(|buffer| counted.insert(buffer.as_ptr().addr()));
-    2 * size_of::<u128>() * column.len() + new.map(|buffer| buffer.len()).sum::<usize>()
+/// Rows that are sorted together in memory.
+#[derive(Default)]
+struct Run {
+    batches: Vec<RecordBatch>,
+    rows: usize,
+    /// The addresses of the buffers of text that have been counted. Batches share them.
+    buffers: HashSet<usize>,
 }
 
-/// Gives the memory back with the last batch.
-fn holding(
-    reservation: MemoryReservation,
-    batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
-) -> Batches {
-    let release = std::iter::once(reservation).filter_map(|_| None);
-    stream::iter(batches.chain(release)).boxed()
-}
-
-fn spilling_sort(sort: &SortExec, input: Batches, context: Arc<TaskContext>) -> Result<Batches> {
-    let begun = Arc::new(Begun { schema: sort.schema(), batches: Mutex::new(Some(input)) });
-    let input = StreamingTableExec::try_new(sort.schema(), vec![begun], None, [], false, None)?;
-    Ok(SortExec::new(sort.expr().clone(), Arc::new(input)).execute(0, context)?.boxed())
-}
-
-/// An input that is already running.
-struct Begun {
-    schema: SchemaRef,
-    batches: Mutex<Option<Batches>>,
-}
-
-impl PartitionStream for Begun {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
+impl Run {
+    /// Gives the memory that holding and sorting the batch will take.
+    fn push(&mut self, batch: RecordBatch, keys: usize) -> usize {
+        let rows = batch.num_rows();
+        // A column counts twice, as it is copied once. Its buffers of text are not.
+        let held = |column: &ArrayRef| match distinct::text_buffers(column) {
+            None => 2 * column.to_data().get_slice_memory_size().unwrap_or_default(),
+            Some(buffers) => {
+                let new =
+                    buffers.iter().filter(|buffer| self.buffers.insert(buffer.as_ptr().addr()));
+                2 * size_of::<u128>() * rows + new.map(|buffer| buffer.len()).sum::<usize>()
+            }
+        };
+        let bytes: usize = batch.columns().iter().map(held).sum();
+        self.rows += rows;
+        self.batches.push(batch);
+        bytes + rows * (sort_keys::BYTES_PER_ROW + size_of::<u64>() * keys)
     }
 
-    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let batches = stream::iter(self.batches.lock().take()).flatten();
-        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), batches))
+    fn sorted(
+        self,
+        sort: &SortExec,
+        batch_rows: usize,
+    ) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
+        let Self { batches, rows, .. } = self;
+        let evaluate = |key: &PhysicalSortExpr| {
+            let piece =
+                |batch: &RecordBatch| key.expr.evaluate(batch)?.into_array(batch.num_rows());
+            Ok((batches.iter().map(piece).collect::<Result<_>>()?, key.options))
+        };
+        let keys: Vec<_> = sort.expr().iter().map(evaluate).collect::<Result<_>>()?;
+        let order = UInt32Array::from(sort_keys::order(&keys, rows as u32));
+        let all = concat_batches(&sort.schema(), &batches)?;
+        Ok((0..rows).step_by(batch_rows).map(move |first| {
+            let picked = order.slice(first, batch_rows.min(rows - first));
+            let columns =
+                all.columns().iter().map(|column| distinct::compact(take(column, &picked, None)?));
+            let options = RecordBatchOptions::new().with_row_count(Some(picked.len()));
+            Ok(RecordBatch::try_new_with_options(all.schema(), columns.try_collect()?, &options)?)
+        }))
     }
-}
 
-impl fmt::Debug for Begun {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Begun").finish_non_exhaustive()
+    /// Gives `None` for a run without rows.
+    fn spill(self, sort: &SortExec, disk: &SpillManager) -> Result<Option<SortedSpillFile>> {
+        let mut file = disk.create_in_progress_file("sorting")?;
+        let mut max_record_batch_memory = 0;
+        for batch in self.sorted(sort, SPILLED_BATCH_ROWS)? {
+            max_record_batch_memory = max_record_batch_memory.max(file.append_batch(&batch?)?);
+        }
+        Ok(file.finish()?.map(|file| SortedSpillFile { file, max_record_batch_memory }))
     }
 }

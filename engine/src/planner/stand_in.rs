@@ -25,6 +25,7 @@ pub(super) struct Job {
     pub partition: usize,
     pub context: Arc<TaskContext>,
     pub compute_time: Time,
+    pub metrics: ExecutionPlanMetricsSet,
 }
 
 /// Has the properties, the input and the rows of the operator that it stands in for.
@@ -89,7 +90,12 @@ impl<P: ExecutionPlan> ExecutionPlan for StandIn<P> {
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
         let metrics = BaselineMetrics::new(&self.metrics, partition);
-        let job = Job { partition, context, compute_time: metrics.elapsed_compute().clone() };
+        let job = Job {
+            partition,
+            context,
+            compute_time: metrics.elapsed_compute().clone(),
+            metrics: self.metrics.clone(),
+        };
         let batches = (self.run)(self.original.clone(), job)?;
         let counted = batches.inspect_ok(move |batch| metrics.record_output(batch.num_rows()));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), counted)))
