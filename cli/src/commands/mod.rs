@@ -1,18 +1,30 @@
 //! The commands of `rocpd`: one file each, with its `Args` and its `run`.
 
+mod analyze;
 mod completions;
+mod diff;
 mod man;
 mod merge;
 mod package;
 mod query;
 mod record;
 mod shell;
+mod summary;
 
 use crate::error::Result;
 
 #[derive(clap::Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "there is one value in a process")]
 pub(crate) enum Command {
+    /// Show duration statistics of kernels, copies, calls and markers (also `rocpd2summary`)
+    Summary(summary::Args),
+
+    /// Find where GPU time goes, why GPUs idle, and which rank holds up the rest
+    Analyze(analyze::Args),
+
+    /// Compare the kernel times of two runs
+    Diff(diff::Args),
+
     /// Run one SQL query, and print, save or mail the result
     Query(query::Args),
 
@@ -37,6 +49,9 @@ pub(crate) enum Command {
 
 pub(crate) fn run(command: Command) -> Result<()> {
     match command {
+        Command::Summary(args) => summary::run(args),
+        Command::Analyze(args) => analyze::run(args),
+        Command::Diff(args) => diff::run(args),
         Command::Query(args) => query::run(args),
         Command::Record(args) => record::run(args),
         Command::Merge(args) => merge::run(args),

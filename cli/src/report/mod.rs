@@ -4,6 +4,7 @@ pub(crate) mod chart;
 mod clipboard;
 mod format;
 pub(crate) mod mail;
+pub(crate) mod overview;
 mod writer;
 
 use std::sync::LazyLock;

@@ -69,7 +69,8 @@ impl Session {
                 findings.extend(self.straggler()?);
             }
         } else if !problems.iter().any(|problem| problem.topic == "unfinished") {
-            findings.push(Finding::new("missing", super::Trace::KERNELS.lacking(self)));
+            let statement = format!("Nothing to analyse: {}.", super::Trace::KERNELS.lacking(self));
+            findings.push(Finding::new("missing", statement));
         }
         findings.sort_by_key(|finding| Reverse(finding.cost_ns));
         findings.extend(problems);

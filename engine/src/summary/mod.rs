@@ -111,7 +111,9 @@ impl Session {
     ) -> Result<()> {
         let groups = || domains.iter().flat_map(|domain| domain.groups.iter().copied());
         let has = |origin| groups().any(|group| group.origin == origin);
-        let is_complete = options.region_categories.is_empty();
+        // No flag would have helped a profile that was cut short.
+        let gives_advice = options.region_categories.is_empty()
+            && self.problems().iter().all(|problem| problem.code != "unfinished");
 
         let memory = domains.iter().filter(|domain| domain.is_memory());
         let memory = layout::by_name(memory.flat_map(|domain| domain.groups.iter().copied()));
@@ -142,7 +144,7 @@ impl Session {
             (Origin::Allocation, Trace::ALLOCATIONS),
             (Origin::Region, Trace::HIP),
         ];
-        let lacking = needs.into_iter().filter(|(origin, _)| is_complete && !has(*origin));
+        let lacking = needs.into_iter().filter(|(origin, _)| gives_advice && !has(*origin));
         report.notes.extend(lacking.map(|(_, trace)| trace.lacking(self)));
         Ok(())
     }

@@ -10,8 +10,8 @@ WITH counts AS (
   FROM interval_union((SELECT hostname, agent_abs_index, start, "end" FROM device_work), 'hostname', 'agent_abs_index')
   GROUP BY 1, 2
 ), products AS (
-  SELECT hostname, absolute_index AS agent_abs_index, max(product_name) AS product_name
-  FROM rocpd_info_agent
+  SELECT agent.hostname, agent.absolute_index AS agent_abs_index, max(agent.product_name) AS product_name
+  FROM rocpd_info_agent agent
   GROUP BY 1, 2
 )
 SELECT

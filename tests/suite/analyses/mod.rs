@@ -1,6 +1,10 @@
 //! Summaries, analysis views, interval operators, and their commands.
 
+mod analyze;
+mod diff;
 mod operators;
+mod summary;
+mod view_cases;
 mod views;
 
 use std::path::Path;

@@ -1,0 +1,99 @@
+//! `rocpd analyze`.
+
+use std::io::{self, Write};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use itertools::Itertools;
+use rocpd_engine::{Analysis, Finding, KernelNames, Session};
+
+use crate::error::Result;
+use crate::flags::{InputFlags, ReportFlags};
+use crate::render::text;
+use crate::report::{Format, Report, Table, Writer, overview};
+use crate::terminal::{self, Progress, Screen, Style};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  rocpd analyze -i job/
+  rocpd analyze gaps ranges -i job/ --start-marker 'step#3' --end-marker 'step#8'")]
+pub(crate) struct Args {
+    /// Whole reports to print. Without any, the main findings
+    #[arg(value_name = "REPORT", ignore_case = true, value_parser = report_names())]
+    reports: Vec<Analysis>,
+
+    #[command(flatten)]
+    input: InputFlags,
+
+    #[command(flatten)]
+    report: ReportFlags,
+}
+
+fn report_names() -> impl TypedValueParser<Value = Analysis> {
+    PossibleValuesParser::new(Analysis::ALL.iter().map(|analysis| analysis.name()))
+        .try_map(|name| name.parse::<Analysis>())
+}
+
+pub(crate) fn run(args: Args) -> Result<()> {
+    let writer = args.report.writer(&args.input)?;
+    let session = args.input.open()?;
+    if args.reports.is_empty() {
+        return show_findings(&session, &writer);
+    }
+
+    let progress = Progress::start("Analysing");
+    let analysis = session.analyze(&args.reports)?;
+    drop(progress);
+
+    let tables = overview::tables(analysis.tables, true);
+    let mut report = Report::of_tables("analysis", "Profile analysis", tables);
+    analysis.notes.iter().for_each(|note| terminal::warn(note));
+    report.notes.extend(analysis.notes.iter().map(|note| overview::sentence(note)));
+    writer.write(&report)
+}
+
+fn show_findings(session: &Session, writer: &Writer) -> Result<()> {
+    let progress = Progress::start("Analysing");
+    let findings = session.findings()?;
+    let prints = writer.formats.contains(&Format::Console);
+    let table = Table::new("findings", Finding::table(&findings)?);
+    let table = if prints { table.files_only() } else { table };
+    let mut report = Report::of_tables("analysis", "Profile analysis", vec![table]);
+    report.notes = findings.iter().map(|finding| overview::sentence(&finding.statement)).collect();
+    if writer.draws_charts() && findings.iter().any(|finding| finding.cost_ns.is_some()) {
+        overview::draw(&session.overview(KernelNames::Demangled)?, &mut report);
+    }
+    drop(progress);
+
+    writer.write(&report)?;
+    if prints {
+        terminal::to_stdout(|out| write_findings(&findings, Screen::of(io::stdout()), out))?;
+    }
+    Ok(())
+}
+
+fn write_findings(findings: &[Finding], screen: Option<Screen>, out: &mut dyn Write) -> Result<()> {
+    const INDENT: &str = "   ";
+    let width =
+        screen.map_or(usize::MAX, |screen| screen.width.saturating_sub(INDENT.len()).max(1));
+    let paragraph = |style: Option<Style>, content: &str| {
+        let paint = |line: &str| {
+            screen.zip(style).map_or(line.to_owned(), |(on, style)| on.paint(style, line))
+        };
+        let content = text::one_line(content);
+        text::fit(&content, width, usize::MAX)
+            .iter()
+            .map(|line| paint(line))
+            .join(&format!("\n{INDENT}"))
+    };
+    for (index, finding) in findings.iter().enumerate() {
+        let gap = if index == 0 { "" } else { "\n" };
+        writeln!(out, "{gap}{}. {}", index + 1, paragraph(Some(Style::Bold), &finding.statement))?;
+        for detail in &finding.details {
+            writeln!(out, "{INDENT}{}", paragraph(None, detail))?;
+        }
+        if let Some(query) = finding.query {
+            writeln!(out, "{INDENT}{}", paragraph(Some(Style::Dim), &format!("More: {query}")))?;
+        }
+    }
+    Ok(())
+}
