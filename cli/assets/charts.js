@@ -3,6 +3,7 @@
 const LABEL_FONT = `12px ${getComputedStyle(document.body).fontFamily}`;
 const HEAT_RAMP = [[255, 247, 222], [250, 196, 110], [232, 112, 72], [166, 48, 104], [58, 22, 96]];
 const MAX_NAMED_SERIES = 8;
+const MAX_MAP_HEIGHT = 720;
 const UNITS = {
   nanoseconds: [[1e9, " s"], [1e6, " ms"], [1e3, " µs"], [1, " ns"]],
   bytes: [[1e12, " TB"], [1e9, " GB"], [1e6, " MB"], [1e3, " kB"], [1, " B"]],
@@ -182,47 +183,50 @@ function heat(share) {
   return HEAT_RAMP[stop].map((from, i) => Math.round(from + (HEAT_RAMP[stop + 1][i] - from) * (position - stop)));
 }
 
+// Every how many labels to show, as a round number.
+const labelStep = (least) => [1, 2, 5, 10, 20, 50, 100, 200, 500].find((step) => step >= least) ?? Math.ceil(least / 1000) * 1000;
+
+// Cells that share a pixel show the highest of them, so that one slow rank among thousands is seen.
 function drawHeatMap(chart, width) {
   const { columns, series: rows, unit } = chart;
   const left = widest(rows.map(({ name }) => name), width * 0.3) + 12;
-  // Every cell keeps a pixel of its own, so that one odd rank among thousands still shows.
-  const slanted = widest(columns, Infinity) > 64 && widest(columns, Infinity) + 8 > (width - left) / columns.length;
+  const labelWidth = widest(columns, Infinity) + 8;
+  const slanted = labelWidth > 72 && labelWidth > (width - left) / columns.length;
   const top = slanted ? widest(columns, 170) * Math.SQRT1_2 + 22 : 22;
-  const cellWidth = Math.max(1, Math.min(160, (width - left - (slanted ? top - 22 : 16)) / columns.length));
-  const cellHeight = Math.max(1, Math.min(24, Math.floor(720 / rows.length)));
-  const [mapWidth, mapHeight] = [Math.round(cellWidth * columns.length), cellHeight * rows.length];
-  const [low, high] = extent(rows.flatMap(({ values }) => values), 0, 0);
+  const cellWidth = Math.min(160, Math.max(60, width - left - (slanted ? top - 22 : 16)) / columns.length);
+  const cellHeight = rows.length > MAX_MAP_HEIGHT ? MAX_MAP_HEIGHT / rows.length : Math.min(24, Math.floor(MAX_MAP_HEIGHT / rows.length));
+  const [mapWidth, mapHeight] = [Math.ceil(cellWidth * columns.length), Math.ceil(cellHeight * rows.length)];
+  const cells = rows
+    .flatMap(({ values }, row) => values.map((value, column) => ({ value, row, column })))
+    .filter(({ value }) => value !== null)
+    .sort((a, b) => a.value - b.value);
+  const [low, high] = extent([cells[0].value, cells.at(-1).value], 0, 0);
 
+  const span = (index, size) => [Math.floor(index * size), Math.max(1, Math.floor((index + 1) * size) - Math.floor(index * size))];
   const canvas = html("canvas", { width: mapWidth, height: mapHeight, style: `position:absolute;left:${left}px;top:${top}px` });
   const brush = canvas.getContext("2d");
   const gap = Math.min(cellWidth, cellHeight) >= 8 ? 1 : 0;
-  rows.forEach(({ values }, row) =>
-    values.forEach((value, column) => {
-      if (value === null) return;
-      const [from, to] = [Math.round(column * cellWidth), Math.round((column + 1) * cellWidth)];
-      brush.fillStyle = `rgb(${heat((value - low) / (high - low))})`;
-      brush.fillRect(from, row * cellHeight, to - from - gap, cellHeight - gap);
-    }),
-  );
+  for (const { value, row, column } of cells) {
+    const [[x, w], [y, h]] = [span(column, cellWidth), span(row, cellHeight)];
+    brush.fillStyle = `rgb(${heat((value - low) / (high - low))})`;
+    brush.fillRect(x, y, w - gap, h - gap);
+  }
+  const covers = ([from, length], at) => from <= at && at < from + length;
   addTip(canvas, (x, y) => {
-    const row = rows[Math.max(0, Math.min(rows.length - 1, Math.floor(y / cellHeight)))];
-    const column = Math.max(0, Math.min(columns.length - 1, Math.floor(x / cellWidth)));
-    return [row.name, columns[column], formatted(row.values[column] ?? null, unit, 5)];
+    const cell = cells.findLast(({ row, column }) => covers(span(row, cellHeight), y) && covers(span(column, cellWidth), x));
+    return cell ? [rows[cell.row].name, columns[cell.column], formatted(cell.value, unit, 5)] : ["no value"];
   });
 
-  const picture = frame(chart, Math.max(width, left + mapWidth), top + mapHeight + 8);
-  for (let row = 0; row < rows.length; row += Math.ceil(16 / cellHeight)) {
+  const picture = frame(chart, width, top + mapHeight + 8);
+  for (let row = 0; row < rows.length; row += labelStep(16 / cellHeight)) {
     picture.append(text(left - 10, top + (row + 0.5) * cellHeight, "end", shortened(rows[row].name, left - 12), { class: "label" }));
   }
-  const labelRoom = slanted ? 20 : widest(columns, Infinity) + 8;
-  for (let column = 0; column < columns.length; column += Math.ceil(labelRoom / cellWidth)) {
+  for (let column = 0; column < columns.length; column += labelStep((slanted ? 20 : labelWidth) / cellWidth)) {
     const [x, y] = [left + (column + 0.5) * cellWidth, top - 10];
     const slant = slanted ? { transform: `rotate(-45 ${x} ${y})` } : {};
     picture.append(text(x, y, slanted ? "start" : "middle", shortened(columns[column], 170), { class: "label", ...slant }));
   }
   const ramp = html("i", { class: "ramp", style: `background:linear-gradient(90deg,${HEAT_RAMP.map((stop) => `rgb(${stop})`)})` });
-  return [
-    html("div", { style: "position:relative;overflow-x:auto" }, picture, canvas),
-    html("div", { class: "legend" }, html("span", {}, formatted(low, unit)), ramp, html("span", {}, formatted(high, unit))),
-  ];
+  const ends = [low, high].map((value) => html("span", {}, formatted(value, unit)));
+  return [picture, canvas, html("div", { class: "legend" }, ends[0], ramp, ends[1])];
 }

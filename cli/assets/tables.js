@@ -17,6 +17,8 @@ class Table {
     this.onFilter = () => {};
     this.columns.forEach((column, index) => (column.decimals = column.numeric ? decimalsFor(this.rows, index) : 0));
 
+    // A table of few columns keeps them together.
+    element.style.minWidth = `min(100%, ${this.columns.length * 250}px)`;
     for (const body of [...element.tBodies]) body.remove();
     this.body = element.createTBody();
     this.body.onclick = (event) => event.target.closest("td:not(.n)")?.classList.toggle("open");

@@ -1,6 +1,7 @@
 //! The integration tests, in one binary so that the engine is linked once.
 mod analyses;
 mod catalog;
+mod cli;
 mod collector;
 mod dialect;
 mod generator;

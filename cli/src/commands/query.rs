@@ -23,6 +23,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE", value_parser = flags::local_path)]
     script: Option<PathBuf>,
 
+    /// AMD's tool accepts this here, to no effect
+    #[arg(long, hide = true)]
+    kernel_rename: bool,
+
     #[command(flatten)]
     input: InputFlags,
 

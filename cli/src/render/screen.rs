@@ -6,6 +6,7 @@
 use std::io::Write;
 
 use itertools::Itertools;
+use rocpd_connectors::cell::Value;
 use rocpd_engine::Answer;
 
 use super::columns::{self, Column};
@@ -19,7 +20,7 @@ const MIN_TEXT_WIDTH: usize = 20;
 const MAX_NAME_LINES: usize = 3;
 /// A short table's last column is often prose, so it wraps, and the table may have this many lines.
 const WRAPPED_TABLE_LINES: usize = 300;
-const MAX_CELL_LINES: usize = 40;
+const MAX_CELL_LINES: usize = 100;
 
 /// With more than `max_rows` rows, it shows the first and the last ones.
 pub(crate) fn write(
@@ -55,12 +56,7 @@ pub(crate) fn write(
         rows::for_each(answer, range, |_, row| {
             let cells = layout.cells(|index| {
                 let max_lines = if index + 1 == row.len() { last_column_lines } else { 1 };
-                let cell = columns[index].cell(row[index]);
-                if columns[index].is_numeric() {
-                    vec![cell]
-                } else {
-                    text::fit(&cell, widths[index], max_lines)
-                }
+                cell_lines(&columns[index], row[index], widths[index], max_lines)
             });
             Ok(layout.lines(&cells).iter().try_for_each(|line| writeln!(out, "{line}"))?)
         })?;
@@ -71,6 +67,24 @@ pub(crate) fn write(
         }
     }
     Ok(())
+}
+
+/// A text keeps its own line breaks if there is room for them all.
+fn cell_lines(column: &Column, value: Value, width: usize, max_lines: usize) -> Vec<String> {
+    if column.is_numeric() {
+        return vec![column.cell(value)];
+    }
+    if let Value::Text(prose) = value
+        && max_lines > 1
+        && prose.trim_end().contains('\n')
+    {
+        let fit = |line| text::fit(&text::one_line(line), width, max_lines + 1);
+        let lines = prose.lines().flat_map(fit).take(max_lines + 1).collect_vec();
+        if lines.len() <= max_lines {
+            return lines;
+        }
+    }
+    text::fit(&column.cell(value), width, max_lines)
 }
 
 /// The widths of as many leading columns as fit in `room`.

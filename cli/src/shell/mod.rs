@@ -26,6 +26,7 @@ use crate::{interrupt, render, terminal};
 
 /// How deep files may `.read` each other.
 const MAX_READ_DEPTH: usize = 16;
+const STDIN: &str = "standard input";
 
 pub(crate) struct Shell {
     inputs: Vec<String>,
@@ -82,74 +83,93 @@ impl Shell {
         }
         let script = text::read(path)?;
         self.read_depth += 1;
-        let outcome = self.run_text(&script);
+        let outcome = self.run_pieces(Some(&path.display().to_string()), [Ok(script)].into_iter());
         self.read_depth -= 1;
-        outcome.map_err(
-            |error| if self.read_depth == 0 { error.within(path.display()) } else { error },
-        )
+        outcome
     }
 
     pub fn run_text(&mut self, text: &str) -> Result<()> {
-        self.run_lines(text.split_inclusive('\n').map(|line| Ok(line.to_owned())))
+        self.run_pieces(None, [Ok(text.to_owned())].into_iter())
     }
 
     /// Answers each statement as it arrives, so that another program can hold a dialogue.
     pub fn run_stream(&mut self, mut stream: impl BufRead) -> Result<()> {
         let is_utf16 = matches!(stream.fill_buf()?, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
-        self.run_lines(std::iter::from_fn(|| {
-            let (mut piece, mut bytes) = (stream.by_ref().take(text::MAX_BYTES + 1), Vec::new());
-            match if is_utf16 {
-                piece.read_to_end(&mut bytes)
-            } else {
-                piece.read_until(b'\n', &mut bytes)
-            } {
-                Ok(0) => None,
-                Ok(_) => Some(text::decode("standard input", &bytes).map_err(Error::from)),
-                Err(error) => Some(Err(error.into())),
-            }
-        }))
+        self.run_pieces(
+            Some(STDIN),
+            std::iter::from_fn(|| {
+                let (mut piece, mut bytes) =
+                    (stream.by_ref().take(text::MAX_BYTES + 1), Vec::new());
+                match if is_utf16 {
+                    piece.read_to_end(&mut bytes)
+                } else {
+                    piece.read_until(b'\n', &mut bytes)
+                } {
+                    Ok(0) => None,
+                    Ok(_) => Some(text::decode(STDIN, &bytes).map_err(Error::from)),
+                    Err(error) => Some(Err(error.into())),
+                }
+            }),
+        )
     }
 
-    fn run_lines(&mut self, mut pieces: impl Iterator<Item = Result<String>>) -> Result<()> {
+    /// Each piece is one or more whole lines. An error names the line, if there is a `source`.
+    fn run_pieces(
+        &mut self,
+        source: Option<&str>,
+        mut pieces: impl Iterator<Item = Result<String>>,
+    ) -> Result<()> {
         let mut sql = String::new();
+        let mut start = Place { source, line: 1 };
         while !self.is_done()
             && let Some(piece) = pieces.next()
         {
             for line in piece?.split_inclusive('\n') {
-                if is_dot_command(line) && is_blank(&sql) && !self.is_done() {
-                    sql.clear();
-                    dot::run(self, line.trim())?;
+                let is_command = is_dot_command(line) && is_blank(&sql);
+                let earlier = sql.len();
+                sql.push_str(line);
+                if self.is_done() {
+                    return Ok(());
+                } else if is_command {
+                    dot::run(self, line.trim())
+                        .map_err(|error| start.after(&sql[..earlier]).blame(error))?;
+                } else if line.contains(';') && rocpd_engine::is_complete(&sql) {
+                    self.run_sql(&sql, start)?;
+                } else {
                     continue;
                 }
-                sql.push_str(line);
-                if line.contains(';') && rocpd_engine::is_complete(&sql) {
-                    self.run_sql(&std::mem::take(&mut sql))?;
-                }
+                start = start.after(&std::mem::take(&mut sql));
             }
         }
         // The last statement needs no `;`.
-        self.run_sql(&sql)
+        self.run_sql(&sql, start)
     }
 
-    fn run_sql(&mut self, sql: &str) -> Result<()> {
+    fn run_sql(&mut self, sql: &str, start: Place) -> Result<()> {
         for statement in rocpd_engine::split_statements(sql) {
             if self.is_done() {
                 break;
             }
-            interrupt::check()?;
-            let started = Instant::now();
-            let progress = Progress::start("Running");
-            let answer = self.session.sql(statement, &Params::none())?;
-            drop(progress);
-            let elapsed = started.elapsed();
-            if answer.schema().fields().is_empty() {
-                self.definitions.push(statement.to_owned());
-            } else {
-                self.output.show(answer, Some(statement), &self.session)?;
-            }
-            if self.shows_time {
-                terminal::say_always(&format!("Time: {:.3} s", elapsed.as_secs_f64()));
-            }
+            let before = &sql[..statement.as_ptr().addr() - sql.as_ptr().addr()];
+            self.run_statement(statement).map_err(|error| start.after(before).blame(error))?;
+        }
+        Ok(())
+    }
+
+    fn run_statement(&mut self, statement: &str) -> Result<()> {
+        interrupt::check()?;
+        let started = Instant::now();
+        let progress = Progress::start("Running");
+        let answer = self.session.sql(statement, &Params::none())?;
+        drop(progress);
+        let elapsed = started.elapsed();
+        if answer.schema().fields().is_empty() {
+            self.definitions.push(statement.to_owned());
+        } else {
+            self.output.show(answer, Some(statement), &self.session)?;
+        }
+        if self.shows_time {
+            terminal::say_always(&format!("Time: {:.3} s", elapsed.as_secs_f64()));
         }
         Ok(())
     }
@@ -183,6 +203,26 @@ impl Shell {
 
     fn is_done(&self) -> bool {
         self.has_quit || terminal::stdout_is_closed()
+    }
+}
+
+/// A line of a script.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    source: Option<&'a str>,
+    line: usize,
+}
+
+impl Place<'_> {
+    fn after(self, text: &str) -> Self {
+        Self { line: self.line + text.matches('\n').count(), ..self }
+    }
+
+    fn blame(self, error: Error) -> Error {
+        match self.source {
+            Some(source) => error.within(format!("{source}, line {}", self.line)),
+            None => error,
+        }
     }
 }
 

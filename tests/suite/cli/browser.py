@@ -1,0 +1,106 @@
+"""Checks pages in headless Chromium: `browser.py CHECK FILE [CHECK FILE ...]`.
+
+Any console message, script error or request for another file fails the run.
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+
+
+def column(page, number):
+    return page.locator(f"tbody td:nth-child({number})").all_text_contents()
+
+
+def sort_by(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def many_rows(page):
+    """5,000 rows: `label` is k1 to k5000, and `stamp` falls from above 2^53, with one NULL."""
+    status = page.get_by_role("status")
+    expect(status).to_have_text("1–100 of 5,000 rows")
+    page.get_by_role("button", name="Next").click()
+    assert column(page, 1)[0] == "k101"
+
+    sort_by(page, "stamp")
+    assert column(page, 1)[:3] == ["k1", "k3", "k4"]
+    sort_by(page, "stamp")
+    assert column(page, 2)[:2] == ["90071992547405000", "90071992547405001"]
+    sort_by(page, "label")
+    assert column(page, 1)[8:10] == ["k9", "k10"]
+    sort_by(page, "label")
+    assert column(page, 1)[0] == "k5000"
+
+    page.get_by_label("Filter").fill("K499 -k4995 share>=4992")
+    expect(status).to_have_text("7 rows, filtered from 5,000")
+    assert column(page, 1) == [f"k{n}" for n in (4999, 4998, 4997, 4996, 4994, 4993, 4992)]
+    page.get_by_label("Filter").fill("stamp=90071992547405001")
+    assert column(page, 1) == ["k4999"]
+
+
+def awkward(page):
+    assert column(page, 1)[0] == """</script><img src=x onerror="console.error('ran')">"""
+    assert page.locator("img").count() == 0
+
+
+def awkward_late(page):
+    page.get_by_label("Filter").fill("</script>")
+    assert column(page, 1) == ["<!--<script></script>"]
+
+
+def bars(page):
+    """All columns of two `gemm` kernels and one `copy`."""
+    chart = page.locator(".dashboard")
+    expect(chart.locator("h2")).to_have_text("Sum of duration by name")
+    assert chart.locator("text.label").all_text_contents() == ["gemm", "copy"]
+    long, short = (bar.bounding_box()["width"] for bar in chart.locator(".mark").all())
+    assert abs(long / short - 701 / 50) < 0.1
+    chart.locator(".mark").first.hover()
+    expect(page.locator(".tip")).to_have_text("gemm\nduration: 701")
+
+    page.get_by_label("Filter").fill("duration<100")
+    assert chart.locator("text.label").all_text_contents() == ["copy"]
+    page.get_by_label("Filter").fill("nothing-such")
+    expect(chart).to_contain_text("Nothing to draw")
+    page.get_by_label("Filter").fill("")
+    for kind, title in [("Line", "duration over the rows"), ("Histogram", "Rows by duration")]:
+        page.get_by_label("Chart", exact=True).select_option(label=kind)
+        expect(chart.locator("h2")).to_have_text(title)
+        assert chart.locator(".mark").count() > 0
+
+
+def line(page):
+    expect(page.locator(".dashboard h2")).to_have_text("duration over start")
+    assert page.locator("path.mark").count() == 1
+
+
+def no_chart(page):
+    expect(page.locator(".dashboard")).to_be_hidden()
+    expect(page.get_by_role("status")).to_have_text("3 rows")
+
+
+def check(browser, name, path):
+    url = Path(path).resolve().as_uri()
+    page = browser.new_page()
+    complaints = []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", lambda error: complaints.append(error.stack))
+    page.on("request", lambda request: request.url == url or complaints.append(request.url))
+    try:
+        page.goto(url)
+        globals()[name](page)
+    finally:
+        assert not complaints, complaints
+    page.close()
+
+
+expect.set_options(timeout=60_000)
+with sync_playwright() as playwright:
+    chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+    for name, path in zip(sys.argv[1::2], sys.argv[2::2], strict=True):
+        check(chromium, name, path)

@@ -1,0 +1,196 @@
+//! `rocpd-sql`.
+
+use rocpd_tests::{Run, Scratch, program};
+
+use super::pty::{Terminal, visible};
+use super::{ENDLESS, assert_has, scratch, series};
+
+/// The editor turns bracketed paste on when it starts to read keys, and off when it has an entry.
+const READY: &str = "\x1b[?2004h";
+const ACCEPTED: &str = "\x1b[?2004l";
+
+fn shell(scratch: &Scratch) -> Run {
+    scratch.command(program("rocpd-sql")).arg("a.db")
+}
+
+fn prompt(scratch: &Scratch) -> Terminal {
+    let mut terminal = Terminal::start(shell(scratch), 100);
+    assert_has(&terminal.until(READY), "on 1 recording.");
+    terminal
+}
+
+/// What the shell prints between Enter and its next prompt.
+#[track_caller]
+fn enter(terminal: &mut Terminal, keys: &str) -> String {
+    terminal.press(&format!("{keys}\r"));
+    terminal.until(ACCEPTED);
+    visible(&terminal.until(READY)).trim().to_owned()
+}
+
+#[test]
+fn a_statement_may_span_lines_and_comes_back_from_the_history() {
+    let scratch = scratch();
+    let mut terminal = prompt(&scratch);
+    let answer = "s    n\n───  ─\na;b  3";
+    assert_eq!(
+        enter(&mut terminal, "SELECT 'a;b' AS s, -- not yet;\rcount(*) AS n\rFROM kernels;"),
+        answer
+    );
+    terminal.press("\x04");
+    assert!(terminal.finish().1.success());
+
+    const UP: &str = "\x1b[A";
+    assert_eq!(enter(&mut prompt(&scratch), UP), answer);
+}
+
+#[test]
+fn tab_completes_tables_columns_functions_and_commands() {
+    let scratch = scratch();
+    let mut terminal = prompt(&scratch);
+    assert!(
+        enter(&mut terminal, "sele\t group_conc\tdura\t) FROM kernels;")
+            .starts_with("group_concat(duration)\n")
+    );
+    assert!(
+        enter(&mut terminal, "SELECT stddev_p\ttotal_calls) AS s FROM top_k\t;").ends_with("0.5")
+    );
+    assert!(
+        enter(&mut terminal, "SELECT name FROM top_kernels AS t WHERE t.total_c\t = 1;")
+            .ends_with("copy")
+    );
+    assert_has(&enter(&mut terminal, ".sch\t top_k\t"), "total_duration");
+    terminal.press("SELECT * FROM memory_\t");
+    terminal.until("memory_copies");
+}
+
+#[test]
+fn lines_that_are_typed_ahead_are_not_lost() {
+    let scratch = scratch();
+    let mut terminal = prompt(&scratch);
+    terminal.press("SELECT 110 + 1;\rSELECT 220 + 2;\r");
+    terminal.until("111");
+    terminal.until("222");
+}
+
+#[test]
+fn keywords_and_strings_are_coloured() {
+    let scratch = scratch();
+    let mut terminal = prompt(&scratch);
+    terminal.press("select 'x'");
+    terminal.until("\x1b[1;34mselect\x1b[0m \x1b[32m'x'\x1b[0m");
+}
+
+#[test]
+fn a_long_result_shows_its_ends_and_counts_the_rest() {
+    let scratch = scratch();
+    let mut terminal = prompt(&scratch);
+    let sql = series(12_345, "i") + ";";
+    let table = enter(&mut terminal, &sql);
+    assert_has(&table, "   20\n    ⋮\n12326\n");
+    assert!(table.ends_with("12345\n12,345 rows (12,305 rows left out)"), "{table}");
+    enter(&mut terminal, ".maxrows 1");
+    assert_has(&enter(&mut terminal, &sql), "\n1\n⋮\n12,345 rows");
+}
+
+#[test]
+fn ctrl_c_and_errors_end_only_the_statement() {
+    let scratch = scratch();
+    let mut terminal = prompt(&scratch);
+    enter(&mut terminal, "CREATE VIEW mine AS SELECT 41 + 1 AS n;");
+    for _ in 0..2 {
+        terminal.press(&format!("{ENDLESS}; SELECT 'not' || 'reached';\r"));
+        terminal.until("Running");
+        terminal.press("\x03");
+        assert!(visible(&terminal.until(READY)).ends_with("Cancelled.\n"));
+    }
+    terminal.press("SELECT half typed\x03");
+    terminal.until(READY);
+    assert_has(&enter(&mut terminal, "SELECT durtion FROM kernels;"), "error: ");
+    assert_has(&enter(&mut terminal, ".tabels"), "did you mean `.tables`?");
+    assert!(enter(&mut terminal, "SELECT n FROM mine;").ends_with("42"));
+    terminal.press(".quit\r");
+    assert!(terminal.finish().1.success());
+}
+
+#[test]
+fn statements_come_from_flags_files_and_stdin() {
+    let scratch = scratch();
+    assert_eq!(
+        shell(&scratch)
+            .args(["-c", ".mode csv", "-c", "SELECT 1 AS a; SELECT 2 AS b"])
+            .succeeds()
+            .stdout,
+        "a\n1\nb\n2\n"
+    );
+    scratch.write(
+        "my file.sql",
+        "\u{feff}.mode line\r\n/*\r\n.quit\r\n*/\r\nSELECT 1 +\r\n.5 AS x, 'y' AS name;\r\n",
+    );
+    let input = "-- first\n.read 'my file.sql'\n.mode csv\nSELECT 3 AS c;\n.quit\nSELECT 4;";
+    let expected = "   x = 1.5\nname = y\nc\n3\n";
+    assert_eq!(shell(&scratch).stdin(input).succeeds().stdout, expected);
+    let utf16: Vec<u8> =
+        format!("\u{feff}{input}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(scratch.rocpd(["shell", "-i", "a.db"]).stdin(utf16).succeeds().stdout, expected);
+}
+
+#[test]
+fn a_script_stops_at_its_first_error() {
+    let scratch = scratch();
+    let output = shell(&scratch).stdin("SELECT 1 AS a;\nSELECT oops;\nSELECT 2;\n").run();
+    assert_eq!((output.status, output.stdout.as_str()), (Some(1), "a\n1\n"));
+    assert_has(&output.stderr, "standard input, line 2: ");
+    scratch.write("loop.sql", ".read loop.sql");
+    assert_has(
+        &shell(&scratch).args(["-c", ".read loop.sql"]).fails(),
+        "loop.sql, line 1: files read each other",
+    );
+}
+
+#[test]
+fn tables_and_schema_tell_meanings_and_units() {
+    let run = |command| shell(&scratch()).args(["-f", "csv", "-c", command]).succeeds().stdout;
+    let tables = run(".tables top");
+    assert_has(&tables, "\ntop_kernels,");
+    assert!(!tables.contains("\nregions,"), "{tables}");
+    let schema = run(".schema top_kernels").to_lowercase();
+    assert_has(
+        schema.lines().find(|line| line.starts_with("total_duration,")).unwrap(),
+        "microseconds",
+    );
+    assert_has(&run(".functions dem"), "demangle(");
+    assert_has(&run(".help"), ".window");
+}
+
+#[test]
+fn once_writes_one_result_and_never_over_an_input() {
+    let scratch = scratch();
+    let commands = ".once out/x.json\nSELECT 1 AS a;\n.timer on\nSELECT 2 AS b;";
+    let output = shell(&scratch).stdin(commands).succeeds();
+    assert_eq!(
+        (output.stdout.as_str(), scratch.read("out/x.json").as_str()),
+        ("b\n2\n", "[\n  {\n    \"a\": 1\n  }\n]\n")
+    );
+    assert_has(&output.stderr, "Time: ");
+    let before = scratch.bytes("a.db");
+    assert_has(&shell(&scratch).stdin(".once a.db\nSELECT 1;").fails(), "a.db");
+    assert_eq!(scratch.bytes("a.db"), before);
+}
+
+#[test]
+fn a_new_window_keeps_the_users_views_and_a_failed_open_keeps_the_session() {
+    let scratch = scratch();
+    let mut terminal = prompt(&scratch);
+    enter(&mut terminal, "CREATE VIEW n AS SELECT count(*) FROM kernels;");
+    for (command, count) in [
+        (".window 1900 2100", '1'),
+        (".window --start 1900", '2'),
+        (".open absent.db", '2'),
+        (".window off", '3'),
+    ] {
+        enter(&mut terminal, command);
+        assert!(enter(&mut terminal, "SELECT * FROM n;").ends_with(count), "{command}");
+    }
+    enter(&mut terminal, ".open awkward.db");
+    assert!(enter(&mut terminal, "SELECT count(*) FROM kernels;").ends_with('6'));
+}
