@@ -128,14 +128,19 @@ impl Generator {
         self.pick(kind).to_owned()
     }
 
-    /// Fills a template: `{e}` is an expression, `{c}` a column, `{l}` a literal, `{p}` a pattern.
+    /// Fills a template: `{e}` is an expression, `{c}` a column, `{same}` that column again,
+    /// `{l}` a literal, `{p}` a pattern, `{k}` a column's bare name, and `{a;b}` a choice.
     fn fill(&mut self, template: &str, depth: usize) -> String {
         let mut parts = template.split(['{', '}']);
-        let mut sql = parts.next().unwrap().to_owned();
+        let (mut sql, mut column) = (parts.next().unwrap().to_owned(), String::new());
         while let (Some(hole), Some(after)) = (parts.next(), parts.next()) {
             sql += &match hole {
                 "e" => self.expr(depth),
-                "c" => self.column(),
+                "c" => {
+                    column = self.column();
+                    column.clone()
+                }
+                "same" => column.clone(),
                 "l" => self.literal(),
                 "p" => self.pick(PATTERNS).to_owned(),
                 "k" => self.pick(PLAIN_COLUMNS).to_owned(),
@@ -168,8 +173,8 @@ impl Generator {
                 "{e} {;NOT }BETWEEN {c} AND {e}",
                 "{e} {;NOT }IN ({l}, {l}, {l})",
                 "{e} {;NOT }IN ({e}, {e})",
-                "{c} {;NOT }IN (1, 2) {AND;OR} {c} {;NOT }IN (3, 10)",
-                "{c} {>;>=;=} {0;1;2} AND {c} {<;<=;<>;>} {1;2;3}",
+                "{c} {;NOT }IN (1, 2) {AND;OR} {same} {;NOT }IN (3, 10)",
+                "{c} {>;>=;=;<} {l} AND {same} {<;<=;<>;>;=} {l}",
                 "{e} {LIKE;NOT LIKE;GLOB} {p}",
                 "{e} LIKE {p} ESCAPE '\\'",
                 "{e} COLLATE {NOCASE;RTRIM;BINARY}",
@@ -196,6 +201,7 @@ impl Generator {
                 "{c} {;NOT }IN (SELECT q.{k} FROM u q {;WHERE q.i > 0;WHERE 0})",
                 "{;NOT }EXISTS (SELECT 1 FROM u q WHERE q.{k} = {c})",
                 "{;NOT }EXISTS (SELECT 1 FROM u q WHERE q.{k} > {l})",
+"{c} {>;<} {l} AND {same} {>;<} (SELECT max(q.{k}) FROM u q WHERE q.i > 3)",
                 "(SELECT {count;max;total}(q.{i;j}){; + 1} FROM u q WHERE {c} = q.{k} {;AND q.j > 0})",
                 "(SELECT q.{k} FROM u q WHERE q.{k} = {c} ORDER BY q.{k}, q.rowid LIMIT 1)",
             ],
@@ -341,9 +347,10 @@ impl Generator {
             sql += self.pick(&[" UNION ALL ", " UNION ", " INTERSECT ", " EXCEPT "]);
             sql += &arm(self);
         }
-        match self.rng.random_range(0..4) {
+        match self.rng.random_range(0..6) {
             0 => sql + &self.fill(" ORDER BY y{; DESC}, 1 LIMIT 4", 0),
             1 => format!("WITH c AS ({sql}) SELECT x, count(y) FROM c GROUP BY 1"),
+            2 => format!("SELECT * FROM ({sql}) WHERE x > 0 AND x > y"),
             _ => sql,
         }
     }

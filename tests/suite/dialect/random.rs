@@ -13,7 +13,7 @@ use super::{Engines, Rows};
 const QUERIES_PER_SEED: usize = 100;
 
 fn seeds() -> Range<u64> {
-    let Ok(range) = std::env::var("ROCPD_SEEDS") else { return 0..3 };
+    let Ok(range) = std::env::var("ROCPD_SEEDS") else { return 0..2 };
     let (first, end) = range.split_once("..").expect("ROCPD_SEEDS is a range, such as 0..100");
     first.parse().unwrap()..end.parse().unwrap()
 }

@@ -1,8 +1,8 @@
 //! `FROM` and its joins.
 
 use datafusion::common::Result;
-use datafusion::logical_expr::utils::split_conjunction;
-use datafusion::logical_expr::{BinaryExpr, Expr, JoinType, Operator};
+
+use datafusion::logical_expr::{Expr, JoinType, Operator};
 use sqlparser::ast::{self, JoinConstraint, JoinOperator, SelectItem, TableFactor};
 
 use super::call::coalesce;
@@ -57,28 +57,6 @@ impl Binder<'_> {
             left = self.join(left, right, kind, constraint, out_of_reach)?;
         }
         Ok(left)
-    }
-
-    /// The operands of these conditions' `AND`s, but for the equalities of `guid`s that can only
-    /// be the same. A join is then on its id alone, which needs no hashing if ids are dense.
-    pub(super) fn without_guids(&self, conditions: &[Expr]) -> Vec<Expr> {
-        let guid = |expr: &Expr| {
-            self.guids
-                .iter()
-                .find(|(column, _)| expr.try_as_col() == Some(column))
-                .map(|(_, guid)| guid)
-        };
-        let simplified =
-            conditions.iter().flat_map(split_conjunction).map(|condition| match condition {
-                Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right })
-                    if guid(left).is_some() && guid(left) == guid(right) =>
-                {
-                    // An outer join may have made either NULL.
-                    left.clone().is_not_null().and(right.clone().is_not_null())
-                }
-                other => other.clone(),
-            });
-        simplified.collect()
     }
 
     fn factor(&mut self, factor: &TableFactor) -> Result<Table> {
@@ -138,7 +116,7 @@ impl Binder<'_> {
             conditions.push(condition.truth());
             sources = frame.sources;
         }
-        let mut rows = left.join(right, kind, self.without_guids(&conditions))?;
+        let mut rows = left.join(right, kind, conditions)?;
         // A later outer join must be able to make a merged column NULL.
         let computed = sources.iter_mut().filter(|source| source.table.is_none());
         rows.plan = self.compute(

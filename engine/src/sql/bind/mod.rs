@@ -45,8 +45,6 @@ pub(super) struct Binder<'a> {
     /// The `WITH` clauses in reach, innermost last.
     withs: Vec<Rc<[table::Cte]>>,
     subqueries: Vec<subquery::Scalar>,
-    /// The `guid` columns of scans that read a single recording, each with its one value.
-    guids: Vec<(Column, String)>,
     /// The `COLLATE`s met so far. An operator inherits the first among its operands.
     collates: Vec<Collation>,
     /// Counts the values met so far that SQLite may have marked as JSON.
@@ -81,7 +79,6 @@ impl<'a> Binder<'a> {
             frames: Vec::new(),
             withs: Vec::new(),
             subqueries: Vec::new(),
-            guids: Vec::new(),
             collates: Vec::new(),
             json_values: 0,
             volatile_calls: 0,

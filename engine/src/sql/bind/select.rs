@@ -101,7 +101,8 @@ impl Binder<'_> {
         let (mut rows, sources) = self.from(select)?;
         let named_windows = select.named_window.clone();
         let frame = Frame { sources, order: rows.order.clone(), named_windows, ..Frame::default() };
-        let (clauses, frame) = self.within(frame, |binder| binder.clauses(select, order, &rows))?;
+        let (mut clauses, frame) =
+            self.within(frame, |binder| binder.clauses(select, order, &rows))?;
         if frame.outer_references > 0 {
             return Err(correlated());
         }
@@ -116,7 +117,7 @@ impl Binder<'_> {
             rows = lookup.join_to(rows)?;
         }
         Ok(Select {
-            rows: rows.filter(self.without_guids(&clauses.conditions))?,
+            rows: rows.filter(std::mem::take(&mut clauses.conditions))?,
             clauses,
             outputs: frame.outputs,
             aggregates: frame.aggregates,

@@ -20,7 +20,7 @@ use super::scope::{ROWID_NAMES, Reach, Source};
 use super::typed::{Affinity, Collation, Typed, apply};
 use super::{Binder, Relation, same_name};
 use crate::catalog::Body;
-use crate::scan::{self, POSITION, ScanTable};
+use crate::scan::{POSITION, ScanTable};
 use crate::sql::runtime::convert::TO_DYNAMIC;
 use crate::sql::types::{Type, refuse};
 use crate::sql::{TableArgument, dialect};
@@ -144,11 +144,6 @@ impl Binder<'_> {
                 "" => Affinity::None,
                 type_name => declared(type_name).0,
             };
-            if let (scan::Expr::Guid, [only], Expr::Column(guid)) =
-                (&column.value, table.recordings(), &value.expr)
-            {
-                self.guids.push((guid.clone(), only.guid.to_string()));
-            }
             if let Some(collation) = &column.collation {
                 value.collation = Some(Collation::named(collation)?);
             }

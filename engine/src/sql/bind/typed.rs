@@ -191,6 +191,15 @@ pub(super) fn null(ty: Type) -> Expr {
     lit(ScalarValue::try_from(ty.arrow()).unwrap_or(ScalarValue::Null))
 }
 
+/// Disguises a NULL that may end up as an operand of a filter. Of `x > 3 AND x > NULL`, DataFusion
+/// keeps only the first, which it takes for the stricter.
+pub(super) fn disguise_null(expr: Expr) -> Expr {
+    match expr.as_literal() {
+        Some(value) if value.is_null() => cast(null(Type::Null), value.data_type()),
+        _ => expr,
+    }
+}
+
 /// `CASE WHEN .. THEN .. ELSE .. END` over results of one type.
 pub(super) fn choose(branches: impl IntoIterator<Item = (Expr, Expr)>, otherwise: Expr) -> Expr {
     let branches = branches.into_iter().map(|(when, then)| (when.into(), then.into()));
