@@ -1,10 +1,12 @@
 //! A database as pages, in the state of its last commit.
 
 use std::fmt::Display;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
+use parking_lot::Mutex;
 
+use super::tree::Node;
 use super::{journal, u16_at, u32_at, wal};
 use crate::store::{Object, Reader};
 use crate::{Error, Result};
@@ -40,6 +42,8 @@ pub(super) struct File {
     pub usable_size: usize,
     pub page_count: u32,
     pub encoding: Encoding,
+    /// By root page, for as long as some cursor has them.
+    pub leaf_lists: Mutex<HashMap<u32, Weak<Vec<Node>>>>,
 }
 
 impl File {
@@ -98,7 +102,16 @@ impl File {
                 "the file is cut short: it has {size} of {expected} bytes"
             )));
         }
-        Ok(Self { object, overlay, has_hot_journal, page_size, usable_size, page_count, encoding })
+        Ok(Self {
+            object,
+            overlay,
+            has_hot_journal,
+            page_size,
+            usable_size,
+            page_count,
+            encoding,
+            leaf_lists: Mutex::default(),
+        })
     }
 
     pub fn location(&self) -> &str {

@@ -26,7 +26,10 @@ pub(super) struct PageTable {
 impl PageTable {
     fn cursor(&self, columns: &[Wanted], part: Part) -> Result<Cursor> {
         let pages = Pages::new(&self.file)?;
-        let leaves = tree::leaves(&pages, self.root, part)?;
+        let leaves = match part {
+            Part::WHOLE => tree::all_leaves(&pages, self.root)?,
+            _ => Arc::new(tree::leaves(&pages, self.root, part)?),
+        };
         let decoder = Decoder::new(pages, &self.name, &self.definition, columns, leaves.len());
         Ok(Cursor { decoder, leaves, next: 0, announced: 0 })
     }
@@ -45,7 +48,7 @@ impl Table for PageTable {
         let mut cursor = self.cursor(&request.columns, request.part)?;
         Ok(Box::new(std::iter::from_fn(move || {
             let has_more = cursor.next < cursor.leaves.len();
-            has_more.then(|| cursor.next_batch().inspect_err(|_| cursor.leaves.clear()))
+            has_more.then(|| cursor.next_batch().inspect_err(|_| cursor.next = cursor.leaves.len()))
         })))
     }
 
@@ -61,7 +64,7 @@ impl Table for PageTable {
 
 struct Cursor {
     decoder: Decoder,
-    leaves: Vec<Node>,
+    leaves: Arc<Vec<Node>>,
     next: usize,
     /// The leaves before this one have been announced to the store.
     announced: usize,

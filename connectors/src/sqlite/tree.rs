@@ -1,5 +1,8 @@
 //! The interior pages of a table's b-tree, which list its leaves in rowid order.
 
+use std::ops::Range;
+use std::sync::{Arc, Weak};
+
 use super::file::{File, HEADER_BYTES, Pages};
 use super::{u16_at, u32_at, varint_at};
 use crate::Result;
@@ -11,6 +14,10 @@ const LEAF: u8 = 13;
 const MAX_DEPTH: usize = 20;
 /// A level is cut into parts once each part would get this many of its pages.
 const PAGES_PER_PART: usize = 32;
+/// Listing every leaf for each of this many parts would take quadratic time. So many need not be
+/// of one size, and are cut from the first level that has a few pages.
+const MANY_PARTS: usize = 128;
+const FEW_PAGES: usize = 4;
 
 /// A page, with the rowids that its parents allow it.
 #[derive(Clone, Copy, Debug)]
@@ -74,6 +81,12 @@ pub(super) fn leaves(pages: &Pages, root: u32, part: Part) -> Result<Vec<Node>> 
     for _ in 0..MAX_DEPTH {
         if let Some(part) = uncut.take_if(|part| level.len() >= part.count * PAGES_PER_PART) {
             level = level[part.share_of(level.len())].to_vec();
+        } else if let Some(part) =
+            uncut.take_if(|part| part.count >= MANY_PARTS && level.len() >= FEW_PAGES)
+        {
+            let share;
+            (share, uncut) = narrow(part, level.len());
+            level = level[share].to_vec();
         }
         // All leaves are equally deep, so the first page tells for its level.
         if level.is_empty() || read(pages, level[0], &mut buffer)?.is_leaf {
@@ -89,6 +102,26 @@ pub(super) fn leaves(pages: &Pages, root: u32, part: Part) -> Result<Vec<Node>> 
         level = children;
     }
     Err(pages.file.damaged(format!("the pages under page {root} form a cycle")))
+}
+
+/// The pages of a level that a part has. If it shares one page with others, also its part of that.
+fn narrow(part: Part, pages: usize) -> (Range<usize>, Option<Part>) {
+    if pages >= part.count || part.index >= part.count {
+        return (part.share_of(pages), None);
+    }
+    let page = part.index * pages / part.count;
+    let sharing = Part { index: page, count: pages }.share_of(part.count);
+    (page..page + 1, Some(Part { index: part.index - sharing.start, count: sharing.len() }))
+}
+
+/// All leaves of a table. The cursors that are open at one time share the list.
+pub(super) fn all_leaves(pages: &Pages, root: u32) -> Result<Arc<Vec<Node>>> {
+    if let Some(listed) = pages.file.leaf_lists.lock().get(&root).and_then(Weak::upgrade) {
+        return Ok(listed);
+    }
+    let listed = Arc::new(leaves(pages, root, Part::WHOLE)?);
+    pages.file.leaf_lists.lock().insert(root, Arc::downgrade(&listed));
+    Ok(listed)
 }
 
 /// Multiplies the fan-outs along one path, taking care that a level's last page is not full.
