@@ -2,8 +2,7 @@
 """Time `rocpd convert` against the sqlite3 shell, on one database.
 
 The shell writes the `kernels` and `regions` views as CSV, each ordered by start. Each of our formats
-is given as a ratio to that, with its peak memory. Our times include flushing the files to the disk,
-which the shell does not do.
+is given as a ratio to that, with its peak memory. Only Parquet's time includes waiting for the disk.
 
     rocpd-generate long /data/long
     benchmarks/convert.py target/release/rocpd /data/long/*.db

@@ -27,9 +27,12 @@ pub(super) fn check_replaceable(location: &str, action: Action) -> Result<()> {
     Err(Error::Invalid(format!("{location}: exists and {cause}, so it is not replaced")))
 }
 
-pub(super) fn publish(changes: &[Change]) -> Result<()> {
+pub(super) fn publish(changes: &[Change], is_durable: bool) -> Result<()> {
     let Some(first) = changes.first() else { return Ok(()) };
     for change in changes.iter().filter(|change| change.action != Action::Remove) {
+        if !is_durable && is_on_local_disk(&change.staged) {
+            continue;
+        }
         // Network file systems report a full disk only now.
         let flush = |file: &Path| File::open(file)?.sync_data();
         files_of(&change.staged)
@@ -52,6 +55,31 @@ pub(super) fn publish(changes: &[Change]) -> Result<()> {
         fs::rename(change.staged.with_extension(EARLIER), change.staged.with_extension("old")).ok();
     }
     Ok(())
+}
+
+/// Whether the file system is one of those that refuse a write at once when they are full.
+#[cfg(target_os = "linux")]
+fn is_on_local_disk(path: &Path) -> bool {
+    use std::os::fd::AsRawFd;
+    let Ok(file) = File::open(path) else { return false };
+    // SAFETY: all zeros is a valid `statfs`, and the call only fills it in for an open file.
+    let kind = unsafe {
+        let mut system: libc::statfs = std::mem::zeroed();
+        (libc::fstatfs(file.as_raw_fd(), &mut system) == 0).then_some(system.f_type as u32)
+    };
+    let local = [
+        libc::EXT4_SUPER_MAGIC,
+        libc::XFS_SUPER_MAGIC,
+        libc::BTRFS_SUPER_MAGIC,
+        libc::TMPFS_MAGIC,
+        libc::OVERLAYFS_SUPER_MAGIC,
+    ];
+    local.into_iter().any(|magic| Some(magic as u32) == kind)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_on_local_disk(_path: &Path) -> bool {
+    false
 }
 
 /// Keeps two commands from interleaving their outputs, where the file system has locks.

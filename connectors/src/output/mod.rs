@@ -143,10 +143,20 @@ impl Staging {
 
     /// Puts all outputs in place, or none. Returns their locations in the order of staging.
     pub fn publish(self) -> Result<Vec<String>> {
+        self.put_in_place(true)
+    }
+
+    /// Like [`Staging::publish`], for large outputs that can be made again. It does not wait for a
+    /// local disk, so they may not survive a loss of power in the next seconds.
+    pub fn publish_unflushed(self) -> Result<Vec<String>> {
+        self.put_in_place(false)
+    }
+
+    fn put_in_place(self, is_durable: bool) -> Result<Vec<String>> {
         let Staged { changes, scratches: _kept_until_done } = self.state.into_inner();
         match store::is_remote(&self.destination.folder) {
             true => s3::publish(self.destination.store.remote(), &changes)?,
-            false => local::publish(&changes)?,
+            false => local::publish(&changes, is_durable)?,
         }
         let written = changes.into_iter().filter(|change| change.action != Action::Remove);
         Ok(written.map(|change| change.location).collect())

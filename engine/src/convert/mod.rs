@@ -77,7 +77,10 @@ impl Session {
         }
         let summary = statistics.write(&export, options)?;
         self.monitor().check()?;
-        let files = staging.publish()?;
+        // People delete their databases after these two. Waiting for the disk would more than
+        // double the time of the others.
+        let is_durable = has_parquet || options.formats.contains(&ExportFormat::Rocpd);
+        let files = if is_durable { staging.publish()? } else { staging.publish_unflushed()? };
 
         self.report_misplaced(&recordings);
         self.report_stale(unwritten.iter().map(|name| destination.location(name)));
