@@ -27,10 +27,13 @@ pub(super) fn of(
     Ok(match (&read.shape.origin, given) {
         (_, Some(answer)) => of_answer(answer.clone(), all_columns),
         (Origin::Scan(table), _) => {
-            let (table, shape) = (table.clone(), read.shape.clone());
+            let (table, shape, is_promised) = (table.clone(), read.shape.clone(), read.is_promised);
             Arc::new(move |columns| {
                 let columns = columns.iter().map(|&column| &shape.columns[column]);
-                let required = columns.clone().positions(|column| column.is_required).collect_vec();
+                let required = columns
+                    .clone()
+                    .positions(|column| is_promised && column.is_required)
+                    .collect_vec();
                 let names = columns.map(|column| &column.name).collect_vec();
                 let batches = table.read_all(&names, Reading::Raw)?;
                 Ok(Box::new(batches.map(move |batch| without_nulls(batch?, &required))))

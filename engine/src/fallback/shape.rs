@@ -139,7 +139,8 @@ impl Shape {
     }
 
     /// The rows' ordinals are its key, since a rowid of ours repeats across recordings.
-    pub(super) fn declaration(&self) -> String {
+    /// `promises` says whether to declare the required columns NOT NULL.
+    pub(super) fn declaration(&self, promises: bool) -> String {
         let definition = |column: &Column| {
             let is_marked = column.is_hidden && !ROWID_NAMES.contains(&column.name.as_str());
             let name = quote(&format!("{}{}", column.name, if is_marked { MARK } else { "" }));
@@ -152,7 +153,7 @@ impl Shape {
                     format!("{name} {affinity} COLLATE {}", quote(order))
                 }
             };
-            definition + if column.is_required { " NOT NULL" } else { "" }
+            definition + if promises && column.is_required { " NOT NULL" } else { "" }
         };
         let columns = self.columns.iter().map(definition).join(", ");
         format!("CREATE TABLE x ({columns}, `{MARK}` INT HIDDEN PRIMARY KEY) WITHOUT ROWID")

@@ -28,6 +28,8 @@ use crate::{Error, Monitor, Result};
 /// A relation that is declared in one connection.
 pub(super) struct Table {
     pub(super) shape: Arc<Shape>,
+    /// See [`Shape::declaration`].
+    promises: bool,
     state: Mutex<State>,
 }
 
@@ -54,9 +56,10 @@ impl Table {
         connection: &Connection,
         name: &str,
         shape: Arc<Shape>,
+        promises: bool,
     ) -> rusqlite::Result<Arc<Self>> {
         const MODULE: Module<VirtualTable> = Module::eponymous_only_module();
-        let table = Arc::new(Self { shape, state: Mutex::default() });
+        let table = Arc::new(Self { shape, promises, state: Mutex::default() });
         connection.create_module(name, &MODULE, Some(AssertUnwindSafe(table.clone())))?;
         Ok(table)
     }
@@ -108,7 +111,7 @@ unsafe impl VTab for VirtualTable {
     ) -> rusqlite::Result<(Cow<'static, CStr>, Self)> {
         let table = table.ok_or(rusqlite::Error::InvalidQuery)?.0.clone();
         connection.config(VTabConfig::Innocuous)?;
-        let declaration = CString::new(table.shape.declaration())?;
+        let declaration = CString::new(table.shape.declaration(table.promises))?;
         Ok((declaration.into(), Self { base: ffi::sqlite3_vtab::default(), table }))
     }
 

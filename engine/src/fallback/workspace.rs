@@ -15,7 +15,7 @@ use crate::functions::register_in_sqlite;
 use crate::statement::diagnosis::{self, Complaint};
 use crate::statement::discovery;
 use crate::statement::draft::{Draft, unmarked};
-use crate::{Answer, Result, Session};
+use crate::{Answer, Result, Session, Token};
 
 pub(crate) struct Workspace {
     pub connection: Connection,
@@ -23,6 +23,8 @@ pub(crate) struct Workspace {
     tables: BTreeMap<String, Arc<Table>>,
     /// How many of the session's functions the connection has.
     functions: usize,
+    /// Whether the tables declare their required columns NOT NULL.
+    promises: bool,
 }
 
 /// A statement that SQLite accepts.
@@ -39,6 +41,8 @@ pub(crate) struct Read {
     pub name: String,
     pub shape: Arc<Shape>,
     pub columns: Vec<usize>,
+    /// Whether SQLite takes the required columns to hold no NULL.
+    pub is_promised: bool,
 }
 
 impl Checked {
@@ -55,11 +59,12 @@ impl Workspace {
         let monitor = session.monitor().clone();
         let is_cancelled = move || monitor.check().is_err();
         connection.progress_handler(PROGRESS_STEPS, Some(is_cancelled)).map_err(failure)?;
-        Ok(Self { connection, tables: BTreeMap::new(), functions: 0 })
+        Ok(Self { connection, tables: BTreeMap::new(), functions: 0, promises: false })
     }
 
     pub(crate) fn declare(&mut self, name: &str, shape: Arc<Shape>) -> Result<()> {
-        let table = Table::declare(&self.connection, name, shape).map_err(failure)?;
+        let table =
+            Table::declare(&self.connection, name, shape, self.promises).map_err(failure)?;
         self.tables.insert(name.to_ascii_lowercase(), table);
         Ok(())
     }
@@ -72,6 +77,7 @@ impl Workspace {
         }
         let mut draft = Draft::new(text);
         discovery::redirect(session, &mut draft)?;
+        self.set_promises(gains_from_promises(&draft) && !session.has_own_definitions())?;
         loop {
             session.monitor().check()?;
             let complaint = match self.prepare(&draft) {
@@ -83,6 +89,14 @@ impl Workspace {
                 return Err(diagnosis::explain(session, self, &draft, &complaint));
             }
         }
+    }
+
+    fn set_promises(&mut self, promises: bool) -> Result<()> {
+        if std::mem::replace(&mut self.promises, promises) == promises {
+            return Ok(());
+        }
+        let tables = std::mem::take(&mut self.tables);
+        tables.iter().try_for_each(|(name, table)| self.declare(name, table.shape.clone()))
     }
 
     /// Says whether it did anything about the complaint.
@@ -118,7 +132,12 @@ impl Workspace {
         let reads: Vec<Read> = (self.tables.iter())
             .filter_map(|(name, table)| {
                 let columns = table.wanted_columns()?;
-                Some(Read { name: name.clone(), shape: table.shape.clone(), columns })
+                Some(Read {
+                    name: name.clone(),
+                    shape: table.shape.clone(),
+                    columns,
+                    is_promised: self.promises,
+                })
             })
             .collect();
         let name = |name| rowid_name(name, draft, &reads).unwrap_or_else(|| unmarked(name));
@@ -165,6 +184,16 @@ impl Workspace {
     fn forget_statement(&self) -> Option<crate::Error> {
         self.tables.values().map(|table| table.reset()).fold(None, Option::or)
     }
+}
+
+/// `(SELECT min(b.start) … WHERE b.start > a.end)` is quadratic unless the column is NOT NULL. A
+/// file could break that promise, so it is made only where every row read is checked: SQLite would
+/// decide `start IS NULL` without reading any.
+fn gains_from_promises(draft: &Draft) -> bool {
+    let seeks_minimum =
+        |words: &[Token]| words[0].is("(") && words[1].is("select") && words[2].is("min");
+    draft.tokens.windows(3).any(seeks_minimum)
+        && !draft.tokens.iter().any(|token| token.is_any(&["is", "isnull", "notnull", "null"]))
 }
 
 /// SQLite names a selected rowid after the column that stands for it.

@@ -38,6 +38,11 @@ const COMPUTED: &[(&str, &str)] = &[
         "input_problems",
         "What opening the inputs showed to be wrong. `problems` has these and more.",
     ),
+    (
+        "rocpd_gpu_pc_sample_blob_decoded",
+        "PC samples, with a further column for each field of their blobs.",
+    ),
+    ("rocpd_gpu_pc_sample_decoded", "PC samples, with their blobs' fields and their instructions."),
     ("rocpd_info_agents", "Same as `rocpd_info_agent`."),
 ];
 
@@ -54,6 +59,10 @@ const COMMON_COLUMNS: &[(&str, &str)] = &[
     ("severity", "`warning` or `error`."),
     ("code", "The kind of problem."),
     ("message", "What was found."),
+    ("instruction", "The sampled instruction, disassembled on demand."),
+    ("instruction_comment", "The instruction's source file and line."),
+    ("inst_type_name", "The name of `inst_type`."),
+    ("stall_reason_name", "The name of `stall_reason`."),
     ("start_time", "Same as `start`."),
     ("end_time", "Same as `end`."),
     ("rowid", "SQLite's row id."),
@@ -118,7 +127,9 @@ impl Session {
             return (view.doc(), columns.map(|column| (column.name, column.doc)).collect());
         }
         let suffixes = self.catalog.recordings().iter().map(|recording| recording.suffix());
-        let unsuffixed = suffixes.chain(["", "s"]).filter_map(|suffix| name.strip_suffix(suffix));
+        let unsuffixed = suffixes
+            .chain(["", "s", "_decoded", "_blob_decoded"])
+            .filter_map(|suffix| name.strip_suffix(suffix));
         let table = unsuffixed.filter_map(tables::find).next();
         let description = look_up(COMPUTED, name).or(table.map(|table| table.doc.to_owned()));
         let columns = table.iter().flat_map(|table| table.columns);

@@ -44,7 +44,10 @@ impl Complaint {
 
     /// Which of the tokens that spell `name` the complaint is about. `None` if it is about a view.
     pub(crate) fn locate(&self, workspace: &Workspace, draft: &Draft, name: &str) -> Option<usize> {
-        let spells = |&index: &usize| draft.tokens[index].names(name) && !draft.is_replaced(index);
+        let spells = |&index: &usize| {
+            let is_qualifier = draft.is(index + 1, &["."]);
+            draft.tokens[index].names(name) && !draft.is_replaced(index) && !is_qualifier
+        };
         let suspects = (0..draft.tokens.len()).filter(spells).collect_vec();
         if let Some(at) = self.offset.and_then(|offset| draft.token_at(offset)) {
             return suspects.into_iter().find(|&i| (draft.start_of_name(i)..=i).contains(&at));

@@ -214,7 +214,8 @@ impl Pragma {
     /// Its rows for all that `statement` may ask about.
     pub(crate) fn rows(&self, session: &Session, statement: &str) -> Result<Answer> {
         let stored = stored_objects(session)?;
-        let names = self.literal_arguments(statement).unwrap_or_else(|| {
+        let literals = self.literal_arguments(statement);
+        let names = literals.clone().unwrap_or_else(|| {
             let created = session.statements.objects.lock().names();
             let stored = stored.iter().map(|object| object.name.clone());
             stored.chain(session.catalog.names()).chain(created).collect()
@@ -236,7 +237,11 @@ impl Pragma {
             } else if let Some(object) = object {
                 self.of_stored(&mirror, &by_table[&object.table_name.to_lowercase()], &name)?
             } else {
-                self.of_relation(session, &name)?
+                match self.of_relation(session, &name) {
+                    // A broken view must not fail a statement that may never ask about it.
+                    Err(Error::Sql(_)) if literals.is_none() => Vec::new(),
+                    rows => rows?,
+                }
             };
             let arguments = [argument.as_str().into(), "main".into()];
             rows.extend(found.into_iter().map(|row| [&row[..], &arguments].concat()));

@@ -55,11 +55,7 @@ fn foresee(query: &Query) -> Result<(Engine, String)> {
 
 fn analyze(query: &Query) -> Result<(Engine, String)> {
     let started = Instant::now();
-    let run = || {
-        let plan = query.plan()?;
-        Ok((query.execute(plan.clone())?, plan))
-    };
-    let (answer, heading, plan) = match query.attempt(run)? {
+    let (answer, heading, plan) = match query.attempt(|| query.run_in_datafusion())? {
         Attempt::Done((answer, plan)) => {
             let plan =
                 DisplayableExecutionPlan::with_metrics(plan.as_ref()).indent(false).to_string();

@@ -207,7 +207,7 @@ impl<'a> Query<'a> {
     }
 
     fn run(&self, announces_fallback: bool) -> Result<Answer> {
-        match self.attempt(|| self.execute(self.plan()?))? {
+        match self.attempt(|| Ok(self.run_in_datafusion()?.0))? {
             Attempt::Done(answer) => Ok(answer),
             Attempt::LeftToSqlite(reason) => self.run_in_sqlite(reason, announces_fallback),
         }
@@ -234,9 +234,11 @@ impl<'a> Query<'a> {
         }
     }
 
-    fn plan(&self) -> Result<Arc<dyn ExecutionPlan>> {
+    /// Also gives the plan that ran, for its metrics.
+    fn run_in_datafusion(&self) -> Result<(Answer, Arc<dyn ExecutionPlan>)> {
         let (text, _) = params::number_placeholders(self.text);
-        self.session.physical_plan(&sql::plan(self.session, &text, self.params)?)
+        let plan = sql::plan(self.session, &text, self.params)?;
+        self.session.within_memory(&plan, |plan| Ok((self.execute(plan.clone())?, plan)))
     }
 
     fn execute(&self, plan: Arc<dyn ExecutionPlan>) -> Result<Answer> {

@@ -114,6 +114,12 @@ pub(super) fn relation(session: &Session, name: &str) -> Result<Arc<Relation>> {
 }
 
 impl Session {
+    /// Whether the user has views or triggers, whose SQL a statement's own text does not show.
+    pub(crate) fn has_own_definitions(&self) -> bool {
+        let objects = self.statements.objects.lock();
+        objects.stored.iter().any(|object| matches!(&*object.kind, "view" | "trigger"))
+    }
+
     /// The user's table of this name, if there is one that DataFusion can be given. Each field has
     /// its `declared_type` as metadata.
     pub(crate) fn own_table(&self, name: &str) -> Result<Option<RecordBatch>> {

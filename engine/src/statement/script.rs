@@ -172,8 +172,8 @@ fn run(session: &Session, text: &str, tokens: &[Token], params: &[OwnedValue]) -
         source_query(tokens).filter(|_| !checked.reads.is_empty() && params.is_empty())
         && let Ok(query) = Query::new(session, Scope::User, &text[start..], params)
     {
-        match query.attempt(|| query.execute(query.plan()?)) {
-            Ok(Attempt::Done(rows)) => {
+        match query.attempt(|| query.run_in_datafusion()) {
+            Ok(Attempt::Done((rows, _))) => {
                 let shape = Shape::of_query(session, Scope::User, query.text)?;
                 let (name, shape) =
                     (format!("rows{MARK}"), Shape { origin: Origin::Given, ..shape });

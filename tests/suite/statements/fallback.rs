@@ -93,8 +93,11 @@ fn a_time_that_breaks_the_schema_is_an_error_and_never_a_wrong_answer() {
     let loosen = "ALTER TABLE rocpd_kernel_dispatch{uuid} ALTER COLUMN start DROP NOT NULL;
                   UPDATE rocpd_kernel_dispatch{uuid} SET start = NULL";
     let path = scratch.profile("a.db", &Profile::new().with(Kernel::new("k", 1, 2)).sql(loosen));
-    let sql = "SELECT count(*) FROM kernels WHERE start IS NULL";
-    assert!(error(&open(&[path], Engine::Sqlite), sql).contains("NULL `start`"));
+    let session = open(&[path], Engine::Sqlite);
+    let next = "SELECT (SELECT min(b.start) FROM kernels b WHERE b.start > a.end) FROM kernels a";
+    assert!(error(&session, next).contains("NULL `start`"));
+    assert_eq!(lines(&session, "SELECT count(*) FROM kernels WHERE start IS NULL"), ["1"]);
+    assert_eq!(lines(&session, &format!("{next} WHERE start IS NULL")), ["NULL"]);
 }
 
 #[test]

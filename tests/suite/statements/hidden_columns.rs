@@ -36,6 +36,11 @@ fn they_resolve_wherever_a_column_can_stand() {
                 "SELECT min(end_time - start_time = duration AND kernel = kernel_name) FROM kernels",
                 &["1"],
             ),
+            (
+                "SELECT count(DISTINCT source.source), max(`source`.\"rank\") FROM kernels source",
+                &["4|3"],
+            ),
+            ("SELECT count(*) FROM kernels rank JOIN recordings r ON rank.rank = r.rank", &["416"]),
             ("SELECT min(duration = total_duration) FROM top_kernels", &["1"]),
             ("SELECT count(DISTINCT hostname), count(DISTINCT source) FROM rocpd_string", &["2|4"]),
         ] {

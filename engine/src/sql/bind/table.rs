@@ -65,6 +65,9 @@ impl Binder<'_> {
             },
             _ => return Err(refuse("a table's name of three parts")),
         };
+        if let Some(rows) = self.session.own_table(name)? {
+            return self.in_memory(name, &rows);
+        }
         let relation = self.session.resolve(schema, name)?;
         let relation = relation.ok_or_else(|| refuse(format!("the table {name}")))?;
         let (rows, mut sources) = match &relation.body {
