@@ -57,6 +57,11 @@ impl Folder {
         growing.map(|stream| (stream.table.name.to_owned(), stream.written)).collect()
     }
 
+    pub(crate) fn rows_written(&self, table: &str) -> usize {
+        let stream = self.streams.iter().find(|stream| stream.table.name == table);
+        stream.map_or(0, |stream| stream.rows_written)
+    }
+
     /// Each table follows those that it refers to, so a kill at any point leaves no dangling id.
     pub(crate) fn append(&mut self, rows: &Rows) -> io::Result<()> {
         let mut filled = self.streams.iter_mut().filter(|stream| rows.count(stream.table.name) > 0);
@@ -126,6 +131,7 @@ struct Stream {
     /// Holds the bytes that the file lacks so far.
     encoder: StreamWriter<Vec<u8>>,
     written: u64,
+    rows_written: usize,
 }
 
 impl Stream {
@@ -139,7 +145,7 @@ impl Stream {
         let schema = batch(table, &columns, &Rows::default(), 0..0)?.schema();
         let options = IpcWriteOptions::try_new(8, false, MetadataVersion::V5)?;
         let encoder = StreamWriter::try_new_with_options(Vec::new(), &schema, options)?;
-        Ok(Self { table, columns, encoder, written: 0 })
+        Ok(Self { table, columns, encoder, written: 0, rows_written: 0 })
     }
 
     /// The file is open only meanwhile. So a program that closes descriptors which it does not
@@ -148,13 +154,15 @@ impl Stream {
         let mut file = OpenOptions::new().append(true).create_new(self.written == 0).open(path)?;
         let count = rows.count(self.table.name);
         for start in (0..count.max(1)).step_by(BATCH_ROWS) {
-            if start < count {
-                batch(self.table, &self.columns, rows, start..count.min(start + BATCH_ROWS))
+            let range = start..count.min(start + BATCH_ROWS);
+            if !range.is_empty() {
+                batch(self.table, &self.columns, rows, range.clone())
                     .and_then(|batch| self.encoder.write(&batch))
                     .map_err(io::Error::other)?;
             }
             file.write_all(self.encoder.get_ref())?;
             self.written += self.encoder.get_ref().len() as u64;
+            self.rows_written += range.len();
             self.encoder.get_mut().clear();
         }
         close(file)

@@ -21,6 +21,16 @@ const PERIOD: Duration = Duration::from_millis(500);
 /// How long the program waits for a disk that hangs, when it starts and when it exits.
 const DISK_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// A record of the SDK's is one row in one of these. The other tables describe such rows.
+const RECORD_TABLES: [&str; 6] = [
+    "rocpd_region",
+    "rocpd_sample",
+    "rocpd_kernel_dispatch",
+    "rocpd_memory_copy",
+    "rocpd_memory_allocate",
+    "rocpd_gpu_pc_sample",
+];
+
 /// What the writer is to write, and where.
 pub(crate) struct Writer {
     pub(crate) output: PathBuf,
@@ -68,7 +78,7 @@ impl Writer {
 
         let mut rows = Rows::default();
         let mut written = manifest.clone();
-        let mut unwritten = 0;
+        let mut records = 0;
         while !manifest.finished {
             let (mut omissions, end) = self.queue.take(&mut rows, PERIOD);
             if manifest.failure.is_none()
@@ -81,12 +91,11 @@ impl Writer {
                 self.queue.fail();
                 manifest.failure = Some(error.to_string());
             }
-            if manifest.failure.is_some() {
-                unwritten += rows.count("rocpd_event") as u64;
-            }
+            records += RECORD_TABLES.iter().map(|table| rows.count(table)).sum::<usize>();
             rows.clear();
 
-            omissions.dropped[Loss::WriteFailed as usize] += unwritten;
+            let stored: usize = RECORD_TABLES.iter().map(|table| folder.rows_written(table)).sum();
+            omissions.dropped[Loss::WriteFailed as usize] += (records - stored) as u64;
             note(&mut manifest, omissions);
             if end.is_some() {
                 (manifest.finished, manifest.stream_bytes) = (true, folder.stream_bytes());

@@ -17,4 +17,4 @@ pub mod text;
 pub mod writer;
 
 pub use error::{Error, Result};
-pub use open::open;
+pub use open::{open, reopen};

@@ -27,7 +27,11 @@ pub fn open(location: &str, store: &Store) -> Result<Arc<dyn Source>> {
 
 /// Opens the folder as it was when [`Source::version`] gave `version`, if it has only grown since.
 /// Otherwise the source has another version.
-pub fn open_version(location: &str, store: &Store, version: &str) -> Result<Arc<dyn Source>> {
+pub(crate) fn open_version(
+    location: &str,
+    store: &Store,
+    version: &str,
+) -> Result<Arc<dyn Source>> {
     let mut collected = Collected::open(location, store)?;
     let lengths = version.rsplit_once('@').map_or("", |(_, lengths)| lengths).split(',');
     for (stream, length) in collected.streams.iter_mut().zip(lengths) {

@@ -83,7 +83,7 @@ impl Described {
     }
 
     fn open(&self, store: &Store) -> Result<Arc<Recording>> {
-        let source = rocpd_connectors::open(&self.input, store)?;
+        let source = rocpd_connectors::reopen(&self.input, store, &self.version)?;
         if source.version() != self.version {
             let cause = "the file has changed, or is another file on this machine";
             return Err(rocpd_connectors::Error::unreadable(source.location(), cause).into());

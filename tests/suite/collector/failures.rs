@@ -5,6 +5,7 @@ use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
+use rocpd_connectors::inputs::{Input, Kind};
 use rocpd_tests::{Output, Scratch};
 
 use super::*;
@@ -191,7 +192,9 @@ fn an_idle_program_is_read_while_it_runs_and_a_session_keeps_its_rows() {
         ),
         3
     );
-    let pinned = rocpd_connectors::collected::open_version(&location, &store, &version).unwrap();
+    let pinned =
+        rocpd_connectors::reopen(&Input { location, kind: Kind::Collected }, &store, &version)
+            .unwrap();
     let dispatches = pinned.table(0, "rocpd_kernel_dispatch").unwrap().unwrap();
     assert_eq!((pinned.version(), dispatches.estimate_rows().unwrap()), (version, 3));
 
