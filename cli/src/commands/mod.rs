@@ -2,6 +2,7 @@
 
 mod analyze;
 mod completions;
+mod convert;
 mod diff;
 mod man;
 mod merge;
@@ -10,12 +11,16 @@ mod query;
 mod record;
 mod shell;
 mod summary;
+mod worker;
 
 use crate::error::Result;
 
 #[derive(clap::Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "there is one value in a process")]
 pub(crate) enum Command {
+    /// Convert profiles to CSV, JSON, Perfetto, OTF2, Parquet or a database
+    Convert(convert::Args),
+
     /// Show duration statistics of kernels, copies, calls and markers (also `rocpd2summary`)
     Summary(summary::Args),
 
@@ -40,6 +45,9 @@ pub(crate) enum Command {
     /// Run SQL interactively (also `rocpd-sql`)
     Shell(shell::Args),
 
+    /// Scan and aggregate on this machine, for commands that name it with --workers
+    Worker(worker::Args),
+
     /// Print the script that completes commands and flags in a shell
     Completions(completions::Args),
 
@@ -49,6 +57,7 @@ pub(crate) enum Command {
 
 pub(crate) fn run(command: Command) -> Result<()> {
     match command {
+        Command::Convert(args) => convert::run(args),
         Command::Summary(args) => summary::run(args),
         Command::Analyze(args) => analyze::run(args),
         Command::Diff(args) => diff::run(args),
@@ -57,6 +66,7 @@ pub(crate) fn run(command: Command) -> Result<()> {
         Command::Merge(args) => merge::run(args),
         Command::Package(args) => package::run(args),
         Command::Shell(args) => shell::run(args),
+        Command::Worker(args) => worker::run(args),
         Command::Completions(args) => completions::run(args),
         Command::Man(args) => man::run(args),
     }

@@ -56,6 +56,8 @@ impl InputList {
     pub fn open_whole(&self, s3: S3Flags) -> Result<Session> {
         let mut options = Options::default();
         options.s3_access = s3.access();
+        options.workers = self.engine.workers.clone();
+        options.token_file = self.engine.token_file.clone();
         options.monitor = interrupt::monitor().clone();
         interrupt::listen();
         let _progress = Progress::start("Opening");
@@ -117,6 +119,14 @@ struct EngineFlags {
     /// The memory that sorts, joins and aggregates may hold before they spill to disk, as in 4GB
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     memory_limit: Option<u64>,
+
+    /// Scan and aggregate on these `rocpd worker`s. @FILE reads their addresses from a file
+    #[arg(long, value_name = "HOST:PORT,...", num_args = 1..)]
+    workers: Vec<String>,
+
+    /// A private file with the workers' token [default: $ROCPD_CLUSTER_TOKEN]
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<std::path::PathBuf>,
 }
 
 impl SessionFlags {

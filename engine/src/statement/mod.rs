@@ -262,7 +262,10 @@ impl<'a> Query<'a> {
 }
 
 fn announce_fallback(session: &Session, checked: &Checked, reason: &str) {
-    if checked.rows_read() >= NOTICEABLE_ROWS {
+    if session.cluster.is_some() && checked.rows_read() > 0 {
+        let place = "this runs locally, in SQLite, and not on the workers";
+        session.monitor().notice(&format!("{place}. Reason: {reason}"));
+    } else if checked.rows_read() >= NOTICEABLE_ROWS {
         session.monitor().notice(&format!("this runs in SQLite, on one core. Reason: {reason}"));
     }
 }
