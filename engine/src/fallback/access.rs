@@ -5,6 +5,10 @@ use rusqlite::vtab::{IndexConstraintOp, IndexInfo};
 
 use super::shape::Shape;
 
+/// The share of rows that refer to one row of a small table. It is set high, so that SQLite streams
+/// the large table and looks up the small one, as it would in the file itself.
+const REFERENCE_SHARE: f64 = 0.1;
+
 /// One way to read a relation. Positions are those of its [`Shape`].
 #[derive(Clone, Debug)]
 pub(super) struct Access {
@@ -58,10 +62,13 @@ impl Access {
 
         let all_rows = shape.rows.max(1) as f64;
         let rows = access.estimate_rows(shape, all_rows);
-        info.set_estimated_rows(rows.ceil() as i64);
         if access.conditions.iter().all(|condition| condition.is_constant) {
+            info.set_estimated_rows(rows.ceil() as i64);
             info.set_estimated_cost(3.0 * (all_rows + 1.0));
         } else {
+            // Any more, and a cross join of two other tables could look like the better start.
+            let is_selective = rows <= all_rows * REFERENCE_SHARE / 2.0;
+            info.set_estimated_rows(if is_selective { rows.min(10.0) } else { rows }.ceil() as i64);
             // The logarithm makes SQLite index the smaller of two tables, and stream the larger.
             info.set_estimated_cost((1.0 + rows) * (all_rows + 2.0).log2() / 16.0);
             access.order = access.order_to_promise(shape, info).unwrap_or_default();
@@ -118,6 +125,7 @@ impl Access {
             _ if !condition.is_equality() => 0.25,
             "id" | "rowid" => 1.0 / all_rows,
             "guid" | "nid" | "pid" | "tid" | "rank" | "hostname" => 0.5,
+            "kernel_id" | "name_id" | "category_id" | "agent_id" | "pmc_id" => REFERENCE_SHARE,
             _ => 0.01,
         };
         let closed = match (self.range(), self.far_bound()) {

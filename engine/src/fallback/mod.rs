@@ -133,7 +133,6 @@ pub(crate) fn run(
 pub(crate) fn failure(error: rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
         Some(ErrorCode::OperationInterrupted) => Error::Cancelled,
-        Some(ErrorCode::AuthorizationForStatementDenied) => Error::Sql(sandbox::NO_FILES.into()),
         Some(ErrorCode::DiskFull | ErrorCode::CannotOpen | ErrorCode::SystemIoFailure) => {
             Error::Failed(format!("cannot use a temporary file (TMPDIR moves it): {error}"))
         }

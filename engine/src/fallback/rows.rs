@@ -2,10 +2,10 @@
 
 use rocpd_connectors::cell::{Class, MixedBuilder, OwnedValue, Value};
 use rocpd_connectors::source::{BATCH_ROWS, Batch};
-use rusqlite::Statement;
 use rusqlite::types::ValueRef;
+use rusqlite::{ErrorCode, Statement};
 
-use super::failure;
+use super::{failure, sandbox};
 use crate::answer::AnswerBuilder;
 use crate::statement::draft::unmarked;
 use crate::{Answer, Engine, Result};
@@ -33,8 +33,14 @@ pub(super) fn collect(
     };
 
     let (mut rows, mut bytes) = (0, 0);
+    let text = statement.expanded_sql().unwrap_or_default();
+    // VACUUM INTO and the pragma tables ask for leave only once they run.
+    let stopped = |error: rusqlite::Error| match error.sqlite_error_code() {
+        Some(ErrorCode::AuthorizationForStatementDenied) => sandbox::refusal(&text),
+        _ => failure(error),
+    };
     let mut results = statement.raw_query();
-    while let Some(row) = results.next().map_err(failure)? {
+    while let Some(row) = results.next().map_err(stopped)? {
         for (index, column) in columns.iter_mut().enumerate() {
             let value = row.get_ref(index).map_err(failure)?;
             bytes += value.as_bytes().map_or(0, <[u8]>::len);

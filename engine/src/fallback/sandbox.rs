@@ -6,8 +6,8 @@ use rusqlite::hooks::Authorization::{Allow, Deny, Ignore};
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 
-pub(crate) const NO_FILES: &str =
-    "SQL cannot attach, load or write a file. Name every database as an input instead";
+use crate::statement::tokens::code;
+use crate::{Error, Token};
 
 /// Pragmas that only describe SQLite or the scratch database, or that govern the user's own tables.
 const ALLOWED_PRAGMAS: &[&str] = &[
@@ -50,6 +50,18 @@ pub(crate) fn open() -> rusqlite::Result<Connection> {
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, false)?;
     connection.authorizer(Some(authorize))?;
     Ok(connection)
+}
+
+/// Why a statement was not authorised.
+pub(crate) fn refusal(statement: &str) -> Error {
+    let is_pragma = |token: &Token| token.text.to_ascii_lowercase().starts_with("pragma");
+    let message = if code(statement).iter().any(is_pragma) {
+        "this pragma is not supported: the inputs are read as one database, which no pragma \
+         changes. `sqlite_master`, `PRAGMA table_info` and `recordings` describe them"
+    } else {
+        "SQL cannot attach, load or write a file. Name every database as an input instead"
+    };
+    Error::Sql(message.to_owned())
 }
 
 fn authorize(context: AuthContext<'_>) -> Authorization {

@@ -92,7 +92,7 @@ pub(crate) fn explain(
     let pointed = complaint.offset.and_then(|offset| draft.token_at(offset));
     let first = |name: &str| draft.tokens.iter().position(|token| token.names(name));
     let (index, hint) = if complaint.is_forbidden {
-        return Error::Sql(forbidden(draft));
+        return sandbox::refusal(draft.text);
     } else if let Some(name) = complaint.missing_table() {
         (first(name), table_hint(session, name))
     } else if let Some(column) = complaint.missing_column() {
@@ -120,19 +120,6 @@ pub(crate) fn explain(
         (None, Some(hint)) => format!("{message}: {hint}"),
         (None, None) => message,
     })
-}
-
-fn forbidden(draft: &Draft) -> String {
-    let mentions = |prefix: &str| {
-        draft.tokens.iter().any(|token| token.text.to_ascii_lowercase().starts_with(prefix))
-    };
-    let message = if mentions("pragma") {
-        "this pragma is not supported: the inputs are read as one database, which no pragma changes. \
-         `sqlite_master`, `PRAGMA table_info` and `recordings` describe them"
-    } else {
-        sandbox::NO_FILES
-    };
-    message.to_owned()
 }
 
 fn table_hint(session: &Session, name: &str) -> Option<String> {

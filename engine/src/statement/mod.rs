@@ -175,11 +175,6 @@ pub(crate) fn query(
     Query::new(session, scope, text, params)?.run(false)
 }
 
-/// The names that SQLite gives the columns of a query.
-pub(crate) fn column_names(session: &Session, text: &str) -> Result<Vec<String>> {
-    Ok(fallback::check(session, Scope::User, text)?.column_names)
-}
-
 /// A query that SQLite has accepted.
 struct Query<'a> {
     session: &'a Session,

@@ -40,6 +40,7 @@ fn an_error_suggests_the_fix() {
         ("-- nothing", "there is no statement"),
         ("SELECT 1\0 + 1", "NUL"),
         ("PRAGMA case_sensitive_like = 1", "this pragma is not supported"),
+        ("SELECT * FROM pragma_page_count", "this pragma is not supported"),
         ("SELECT json('{')", "malformed JSON"),
         ("SELECT sum(9223372036854775807) FROM kernels", "integer overflow"),
     ] {
