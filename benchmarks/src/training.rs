@@ -304,20 +304,14 @@ impl Simulation<'_> {
 
     /// Adds a PC sample of the latest kernel.
     fn sample(&mut self, timestamp: i64) {
-        let [place, outcome, chiplet, wave, simd, unit, group, _] =
+        let [place, outcome, chiplet, wave, simd, unit, group, ..] =
             self.random.random::<[u8; 8]>().map(u32::from);
-        let sample =
-            PcSample::new(timestamp, 1, u64::from(0x1000 + 4 * place)).dispatch_id(self.dispatches);
-        let sample = sample.fields(&[
-            chiplet % 8,
-            wave % 10,
-            simd % 4,
-            0,
-            unit % 10,
-            0,
-            unit % 4,
-            group % 16,
-        ]);
+        let hardware = [chiplet % 8, wave % 10, simd % 4, 0, unit % 10, 0, unit % 4, group % 16, 0, 0, 0];
+        let (position, flags) = ([wave % 4, group, 0, 0], self.random.random::<u32>());
+        let arbiter = (0..17).map(|bit| flags >> bit & 1);
+        let fields: Vec<u32> = hardware.into_iter().chain(position).chain(arbiter).collect();
+        let sample = PcSample::new(timestamp, 1, u64::from(0x1000 + 4 * place));
+        let sample = sample.dispatch_id(self.dispatches).fields(&fields);
         let kind = i64::from(1 + place % 7);
         self.events
             .push(if outcome % 3 == 0 { sample.issued(kind) } else { sample.stalled(kind) }.into());

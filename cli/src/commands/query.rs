@@ -1,8 +1,9 @@
 //! `rocpd query`.
 
 use std::path::PathBuf;
+use std::time::Instant;
 
-use rocpd_engine::Params;
+use rocpd_engine::{Params, Session};
 
 use crate::error::{Error, Result};
 use crate::flags::{self, InputFlags, ReportFlags};
@@ -27,6 +28,10 @@ pub(crate) struct Args {
     #[arg(long, hide = true)]
     kernel_rename: bool,
 
+    /// Say how long it took to set up the decoded views that the query's tables stand for
+    #[arg(long, hide_short_help = true)]
+    blob_view_profile: bool,
+
     #[command(flatten)]
     input: InputFlags,
 
@@ -41,6 +46,9 @@ pub(crate) fn run(args: Args) -> Result<()> {
         .map(|path| rocpd_connectors::text::read(&path).map(|text| (path, text)))
         .transpose()?;
     let session = args.input.open()?;
+    if args.blob_view_profile {
+        time_decoded_views(&session, &args.query)?;
+    }
 
     let progress = Progress::start("Running the query");
     if let Some((path, text)) = script {
@@ -56,4 +64,17 @@ pub(crate) fn run(args: Args) -> Result<()> {
         terminal::note("The query gave no rows.");
     }
     writer.write(&Report::single("Query result", answer).with_query(args.query))
+}
+
+/// AMD's tool rewrites the query's text, and reports this line. We resolve names instead.
+fn time_decoded_views(session: &Session, query: &str) -> Result<()> {
+    let (start, query) = (Instant::now(), query.to_ascii_lowercase());
+    for view in session.relation_names()? {
+        if view.strip_suffix("_decoded").is_some_and(|table| query.contains(table)) {
+            session.describe(&view)?;
+        }
+    }
+    let elapsed = start.elapsed().as_secs_f64() * 1000.0;
+    terminal::note(&format!("Blob view query rewrite: elapsed={elapsed:.2} ms"));
+    Ok(())
 }

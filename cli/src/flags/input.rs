@@ -102,6 +102,21 @@ pub(crate) struct SessionFlags {
 
     #[command(flatten)]
     engine: EngineFlags,
+
+    #[command(flatten)]
+    disassembly: DisassemblyFlags,
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "PC sampling")]
+struct DisassemblyFlags {
+    /// Where code objects have moved since they were profiled
+    #[arg(long, value_name = "SRC=DST", num_args = 1..)]
+    codeobj_path_prefix_map: Vec<String>,
+
+    /// Do not store disassembled instructions in the input databases
+    #[arg(long)]
+    no_cache_disassembly: bool,
 }
 
 #[derive(Clone, clap::Args)]
@@ -142,6 +157,8 @@ impl SessionFlags {
         options.s3_access = self.s3.access();
         options.comm_pattern = self.comm_pattern.clone();
         options.monitor = interrupt::monitor().clone();
+        options.codeobj_path_prefix_map = self.disassembly.codeobj_path_prefix_map.clone();
+        options.no_cache_disassembly = self.disassembly.no_cache_disassembly;
         adjust(&mut options);
 
         interrupt::listen();

@@ -22,7 +22,7 @@ pub mod statistics;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub use read::{Recording, Relations};
+pub use read::{PC_SAMPLES, Recording, Relations};
 
 use crate::Result;
 use crate::output::{Destination, Staging};

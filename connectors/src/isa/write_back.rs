@@ -1,6 +1,7 @@
 //! Stores decoded instructions in their profile: the only write to an input that we ever make.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,11 +35,16 @@ pub fn write_back(path: &Path, findings: &[Finding]) {
     let is_writable =
         fs::metadata(path).is_ok_and(|file| file.is_file() && !file.permissions().readonly());
     // SQLite would roll back what an interrupted profiler left.
-    let mut journal = path.as_os_str().to_owned();
-    journal.push("-journal");
-    if is_writable && !fs::metadata(journal).is_ok_and(|journal| journal.len() > 0) {
+    if is_writable && !has_hot_journal(path) {
         _ = store(path, findings);
     }
+}
+
+/// A journal starts with zeros until its transaction begins to change the database.
+fn has_hot_journal(database: &Path) -> bool {
+    let (mut journal, mut first) = (database.as_os_str().to_owned(), [0]);
+    journal.push("-journal");
+    File::open(journal).and_then(|mut journal| journal.read_exact(&mut first)).is_ok() && first != [0]
 }
 
 fn store(path: &Path, findings: &[Finding]) -> rusqlite::Result<()> {
@@ -50,7 +56,8 @@ fn store(path: &Path, findings: &[Finding]) -> rusqlite::Result<()> {
     for (recording, findings) in &findings.iter().chunk_by(|finding| finding.recording) {
         store_recording(&transaction, recording, findings)?;
     }
-    transaction.commit()
+    // Even an insert of no row touches `sqlite_sequence`.
+    if transaction.total_changes() > 0 { transaction.commit() } else { transaction.rollback() }
 }
 
 fn store_recording<'a>(

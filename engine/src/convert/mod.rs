@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 pub use options::{ConvertOptions, Converted, ExportFormat, ProfilerSummary};
-pub(crate) use relations::Selected;
+pub(crate) use relations::{Selected, to_file_error};
 use rocpd_connectors::export::{self, Export, Progress, Resources, csv, json, otf2, perfetto};
 use rocpd_connectors::output::Destination;
 use rocpd_connectors::store;

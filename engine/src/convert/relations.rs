@@ -9,12 +9,14 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use parking_lot::Mutex;
 use rocpd_connectors::cell::{Cells, Class, Reading};
-use rocpd_connectors::export::{self, Relations};
+use rocpd_connectors::export::{self, PC_SAMPLES, Relations};
 use rocpd_connectors::source::{Batch, Batches, Column, ScanRequest, Table, Wanted};
 use rocpd_connectors::{Error as FileError, Result as FileResult};
+use rocpd_schema::blob::PC_SAMPLE_TABLE;
 use rocpd_schema::tables::quote;
 
 use crate::catalog::Recording;
+use crate::pc::SampleExport;
 use crate::scan::{Scan, ScanTable};
 use crate::summary::Selection;
 use crate::{Error, Result, Session};
@@ -46,6 +48,7 @@ pub(crate) struct Selected {
     pub(super) categories: Selection,
     is_everything: bool,
     scans: HashMap<String, Arc<ScanTable>>,
+    pc_samples: Option<Arc<SampleExport>>,
 }
 
 impl Selected {
@@ -54,7 +57,7 @@ impl Selected {
         let mut selected = Self {
             categories: Selection::new(categories),
             is_everything,
-            scans: HashMap::default(),
+            scans: HashMap::default(), pc_samples: SampleExport::new(catalog)?,
         };
         let tables = catalog.recordings().iter().flat_map(|recording| recording.table_names());
         for name in tables.unique().chain(EVENT_VIEWS.map(|(view, _)| view.to_owned())) {
@@ -93,6 +96,7 @@ impl Selected {
             | "hip_events"
             | "counters_collection"
             | "spm_counters" => all_if(self.categories.wants_kernels()),
+            PC_SAMPLES | PC_SAMPLE_TABLE | "pc_samples" => all_if(self.categories.wants_kernels()),
             "memory_copies" => all_if(self.categories.wants_copies()),
             "memory_allocations" if self.categories.wants_allocations() => Kept::All,
             "memory_allocations" if self.categories.wants_scratch() => Kept::Scratch,
@@ -186,8 +190,22 @@ struct OfRecording {
     recording: Arc<Recording>,
 }
 
+impl OfRecording {
+    fn pc_samples(&self) -> FileResult<Option<Arc<dyn Table>>> {
+        let Self { selected, recording } = self;
+        let decoded = |(samples, stored): (&Arc<SampleExport>, _)| {
+            let rows = selected.rows(&samples.scan, recording, stored, selected.kept(PC_SAMPLES));
+            samples.decoded(&recording.guid, Arc::new(Rows { reuse: Some(Arc::default()), ..rows }))
+        };
+        Ok(selected.pc_samples.as_ref().zip(self.get_whole(PC_SAMPLE_TABLE)?).map(decoded))
+    }
+}
+
 impl Relations for OfRecording {
     fn get(&self, name: &str) -> FileResult<Option<Arc<dyn Table>>> {
+        if name == PC_SAMPLES {
+            return self.pc_samples();
+        }
         let rows = self.selected.table(name, &self.recording).map_err(to_file_error)?;
         Ok(rows.map(|rows| Arc::new(Rows { reuse: Some(Arc::default()), ..rows }) as _))
     }
@@ -302,7 +320,7 @@ fn filtered(
 }
 
 /// Writers must be able to tell a misfit and an interruption from other failures.
-pub(super) fn to_file_error(error: Error) -> FileError {
+pub(crate) fn to_file_error(error: Error) -> FileError {
     match error {
         Error::Cancelled => FileError::Cancelled,
         Error::File(shared) => {

@@ -7,6 +7,7 @@
 
 mod blob_field;
 mod disassembly;
+mod export;
 mod functions;
 mod links;
 mod metadata;
@@ -16,6 +17,7 @@ mod views;
 use std::sync::Arc;
 
 use disassembly::Disassembly;
+pub(crate) use export::SampleExport;
 pub(crate) use links::{LinkCache, Links};
 pub(crate) use report::tables as report_tables;
 use rocpd_schema::blob::Layouts;

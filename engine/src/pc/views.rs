@@ -12,15 +12,12 @@ use super::{BLOB_TABLE, Decoding, LAYOUT_TABLE};
 use crate::Result;
 use crate::catalog::{Body, Catalog, Relation};
 use crate::scan::{Expr, Join, ScanColumn, ScanTable, Shape, Step, StoredColumn};
-use crate::statement::draft::Draft;
 
 /// The ending of the scan that gives a source's rows with the two columns below.
 const WITH_BLOBS: &str = "$blobs";
 pub(super) const BLOB: &str = "$blob";
 pub(super) const SCHEMA_ID: &str = "$schema_id";
 
-/// The ending of a source as it is stored.
-const PLAIN: &str = "$plain";
 const BLOB_DECODED: &str = "_blob_decoded";
 const DECODED: &str = "_decoded";
 
@@ -48,61 +45,19 @@ impl Decoding {
         applies.then(|| format!("{table}{DECODED}"))
     }
 
-    /// SQLite finds our tables under any schema, so `main.TABLE` needs a name of its own there.
-    pub fn keep_qualified_tables(&self, draft: &mut Draft) {
-        const AFTER_A_TABLE: &[&str] = &[
-            "natural",
-            "left",
-            "right",
-            "full",
-            "inner",
-            "cross",
-            "join",
-            "on",
-            "using",
-            "where",
-            "group",
-            "having",
-            "window",
-            "order",
-            "limit",
-            "union",
-            "except",
-            "intersect",
-            "not",
-            "indexed",
-        ];
-        for index in 2..draft.tokens.len() {
-            let is_in_main = draft.tokens[index - 2].names("main")
-                && draft.is(index - 1, &["."])
-                && !draft.is(index + 1, &["."]);
-            let table = draft.tokens[index].unquoted().to_ascii_lowercase();
-            if is_in_main && self.stand_in(None, &table).is_some() {
-                let has_alias = draft
-                    .tokens
-                    .get(index + 1)
-                    .is_some_and(|next| next.is_name() && !next.is_any(AFTER_A_TABLE));
-                let alias =
-                    if has_alias { String::new() } else { format!(" AS {}", quote(&table)) };
-                draft.replace(index, quote(&format!("{table}{PLAIN}")) + &alias);
-            }
-        }
-    }
-
     /// One of the decoded views, by its name in lower case.
     pub fn relation(&self, catalog: &Catalog, name: &str) -> Result<Option<Relation>> {
         let split = |ending| {
             Some((name.strip_suffix(ending).filter(|table| self.has_view(table, ending))?, ending))
         };
         let Some((table, ending)) =
-            [PLAIN, WITH_BLOBS, BLOB_DECODED, DECODED].into_iter().find_map(split)
+            [WITH_BLOBS, BLOB_DECODED, DECODED].into_iter().find_map(split)
         else {
             return Ok(None);
         };
         let Some(plain) = catalog.resolve(Some("main"), table)? else { return Ok(None) };
         let source = self.source(table);
         let (hidden, body) = match ending {
-            PLAIN => (plain.hidden.clone(), plain.body.clone()),
             WITH_BLOBS => (Vec::new(), with_blobs(catalog, &source)?),
             _ => decoded(
                 catalog,

@@ -84,7 +84,8 @@ const NEWER_STATE: &[&str] = &[
     "memory_counter_km",
 ];
 
-const HARDWARE_ID: &[&str] = &[
+/// The fields that say on which part of the GPU the wave ran.
+pub const HARDWARE_ID: &[&str] = &[
     "hw_id_chiplet",
     "hw_id_wave_id",
     "hw_id_simd_id",

@@ -278,6 +278,7 @@ fn schemas_without_samples_open_without_a_warning() {
             .profile("a.db", &Profile::new().version(version).with(Kernel::new("gemm", 1, 2)));
         let opened = open(&[&input], |_| {});
         assert_eq!(opened.session.problems(), []);
+        assert_eq!(opened.columns("pc_samples").unwrap().len(), 24);
         assert_eq!(opened.columns("rocpd_gpu_pc_sample_decoded").unwrap().len(), 21);
         assert_eq!(opened.lines("SELECT instruction FROM rocpd_gpu_pc_sample_decoded"), [""; 0]);
         assert_eq!(

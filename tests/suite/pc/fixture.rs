@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use rocpd_benchmarks::{PcSample, Profile};
 use rocpd_connectors::cell::OwnedValue;
-use rocpd_engine::{Engine, Monitor, Options, Params, Session};
+use rocpd_engine::{Answer, Engine, Monitor, Options, Params, Session};
 use rocpd_schema::blob::content_hash;
 use rocpd_tests::{Oracle, Scratch};
 use serde_json::{Value, json};
@@ -100,19 +100,9 @@ pub fn open(paths: &[&Path], configure: impl FnOnce(&mut Options)) -> Opened {
 }
 
 impl Opened {
-    /// Each row's cells, joined by `|`. Text is in single quotes.
     #[track_caller]
     pub fn lines(&self, sql: &str) -> Vec<String> {
-        let cell = |value: &OwnedValue| match value {
-            OwnedValue::Null => "NULL".to_owned(),
-            OwnedValue::Integer(integer) => integer.to_string(),
-            OwnedValue::Real(real) => format!("{real:?}"),
-            OwnedValue::Text(text) => format!("'{text}'"),
-            OwnedValue::Blob(bytes) => format!("{bytes:?}"),
-        };
-        let rows = self.session.sql(sql, &Params::none()).and_then(|answer| answer.rows());
-        let rows = rows.unwrap_or_else(|error| panic!("{sql}: {error}"));
-        rows.iter().map(|row| row.iter().map(cell).collect::<Vec<_>>().join("|")).collect()
+        lines_of(&self.session.sql(sql, &Params::none()).unwrap_or_else(|error| panic!("{sql}: {error}")))
     }
 
     /// The columns of `SELECT *`, or `None` if there is no such relation.
@@ -132,4 +122,16 @@ pub fn answer(paths: &[&Path], sql: &str) -> Vec<String> {
     });
     assert_eq!(ours, sqlite, "the engines disagree on {sql}");
     ours
+}
+
+/// Each row's cells, joined by `|`. Text is in single quotes.
+pub fn lines_of(answer: &Answer) -> Vec<String> {
+        let cell = |value: &OwnedValue| match value {
+            OwnedValue::Null => "NULL".to_owned(),
+            OwnedValue::Integer(integer) => integer.to_string(),
+            OwnedValue::Real(real) => format!("{real:?}"),
+            OwnedValue::Text(text) => format!("'{text}'"),
+            OwnedValue::Blob(bytes) => format!("{bytes:?}"),
+        };
+    answer.rows().unwrap().iter().map(|row| row.iter().map(cell).collect::<Vec<_>>().join("|")).collect()
 }

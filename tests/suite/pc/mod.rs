@@ -5,3 +5,8 @@ mod code;
 mod decoder;
 mod fixture;
 mod write_back;
+mod exports;
+mod merged;
+mod names;
+mod report;
+mod commands;

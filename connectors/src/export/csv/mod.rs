@@ -4,6 +4,7 @@ mod agents;
 mod counters;
 mod events;
 mod line;
+mod pc_samples;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -50,6 +51,7 @@ pub fn write(export: &Export, dialect: Dialect) -> Result<Vec<String>> {
         agents::write(&process, &mut files)?;
         events::write(&process, &mut files)?;
         counters::write(&process, &mut files)?;
+        pc_samples::write(&process, &mut files)?;
     }
     files.open.values_mut().try_for_each(OutputFile::flush)?;
     let unwritten = File::all().filter(|file| !files.open.contains_key(file));
@@ -77,6 +79,8 @@ enum File {
     HipEvents,
     Counters,
     StreamingCounters,
+    HostTrapSamples,
+    StochasticSamples,
 }
 
 impl File {
@@ -84,7 +88,7 @@ impl File {
         use File::*;
         [Agents, Kernels, Copies, Allocations, Scratch, Regions, GraphLaunches, HipEvents]
             .into_iter()
-            .chain([Counters, StreamingCounters])
+            .chain([Counters, StreamingCounters, HostTrapSamples, StochasticSamples])
             .chain(super::category::LIBRARIES.map(Library))
     }
 
@@ -102,6 +106,8 @@ impl File {
             Self::Counters if dialect == Dialect::Rocm71 => "counter_collection_trace",
             Self::Counters => "counter_collection",
             Self::StreamingCounters => "spm_counter_collection_trace",
+            Self::HostTrapSamples => "pc_sampling_host_trap_trace",
+            Self::StochasticSamples => "pc_sampling_stochastic_trace",
         };
         format!("{stem}.csv")
     }
@@ -112,6 +118,8 @@ impl File {
             Self::Agents => agents::header(layout.dialect),
             Self::Counters => format!("{} Start_Timestamp End_Timestamp", counters::HEADER),
             Self::StreamingCounters => format!("{} Timestamp", counters::HEADER),
+            Self::HostTrapSamples => pc_samples::HEADER.to_owned(),
+            Self::StochasticSamples => format!("{} {}", pc_samples::HEADER, pc_samples::STOCHASTIC_HEADER),
             _ => events::header(self, layout),
         }
     }

@@ -1,6 +1,7 @@
 //! The profiler's `results.json`. What a database does not record is 0 or empty, under its key.
 
 mod description;
+mod pc_samples;
 mod records;
 mod strings;
 mod writer;
@@ -77,6 +78,7 @@ fn write_process(
         pieces.map(|(piece, _)| piece.clone()).collect::<Vec<_>>()
     };
     let kernels = recording.pieces(&[read::KERNELS])?;
+    let samples = pc_samples::Samples::read(export, recording)?;
     let mut process = Process {
         export,
         description,
@@ -90,7 +92,7 @@ fn write_process(
     document.value("agents", &description::agents(agents));
     document.value("counters", &description::counters(&process, &counters));
     document.object("strings", |document| {
-        strings::write(document, &process.kinds, &of_library(Some(MARKER)), &kernels)
+        strings::write(document, &process.kinds, &of_library(Some(MARKER)), &kernels, &samples)
     })?;
     process.moved_kernels = description::write_code(document, recording, &process)?;
     document.value("summary", &summary.iter().map(statistics).collect::<Vec<_>>());
@@ -127,8 +129,7 @@ fn write_process(
             records::scratch(process, &flags, piece, out)
         })?;
         [ROCDECODE, ROCJPEG].into_iter().try_for_each(|library| calls(document, Some(library)))?;
-        document.array("pc_sample_host_trap", |_| Ok(()))?;
-        document.array("pc_sample_stochastic", |_| Ok(()))?;
+        samples.write_records(document)?;
 
         // The profiler's layout has no place for these, so they appear only where they are needed.
         if !of_library(None).is_empty() {

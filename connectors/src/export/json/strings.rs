@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 use serde_json::{Value as Json, json};
 
+use super::pc_samples::Samples;
 use super::{Document, writer};
 use crate::Result;
 use crate::export::order::in_order;
@@ -132,6 +133,7 @@ pub(super) fn write(
     kinds: &Kinds,
     markers: &[Piece],
     kernels: &[Piece],
+    samples: &Samples,
 ) -> Result<()> {
     document.value("callback_records", &kinds.listed(CALLBACK_KINDS.split_whitespace()));
     document.value("buffer_records", &kinds.listed(kinds.kinds.names.iter().map(String::as_str)));
@@ -140,8 +142,7 @@ pub(super) fn write(
     let external: Vec<_> = renames.map(|(id, text)| json!({"key": id, "value": text})).collect();
     document.value("correlation_id", &json!({"external": external}));
     document.value("counters", &json!({"dimension_ids": []}));
-    document.array("pc_sample_instructions", |_| Ok(()))?;
-    document.array("pc_sample_comments", |_| Ok(()))?;
+    samples.write_strings(document);
     document.array("att_filenames", |_| Ok(()))?;
     document.array("code_object_snapshot_filenames", |_| Ok(()))
 }

@@ -3,6 +3,7 @@
 mod attached;
 mod batch;
 mod description;
+mod pc_samples;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -13,6 +14,8 @@ pub(super) use attached::{Arguments, Attached, Counters};
 pub(super) use batch::{Columns, Ints, Reals, Texts, columns};
 pub(super) use description::{Agent, Description, Record};
 use parking_lot::Mutex;
+pub use pc_samples::PC_SAMPLES;
+pub(super) use pc_samples::{PcSamples, PcTexts};
 use serde::Deserialize;
 
 use super::order::Span;
