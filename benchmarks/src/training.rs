@@ -306,7 +306,8 @@ impl Simulation<'_> {
     fn sample(&mut self, timestamp: i64) {
         let [place, outcome, chiplet, wave, simd, unit, group, ..] =
             self.random.random::<[u8; 8]>().map(u32::from);
-        let hardware = [chiplet % 8, wave % 10, simd % 4, 0, unit % 10, 0, unit % 4, group % 16, 0, 0, 0];
+        let hardware =
+            [chiplet % 8, wave % 10, simd % 4, 0, unit % 10, 0, unit % 4, group % 16, 0, 0, 0];
         let (position, flags) = ([wave % 4, group, 0, 0], self.random.random::<u32>());
         let arbiter = (0..17).map(|bit| flags >> bit & 1);
         let fields: Vec<u32> = hardware.into_iter().chain(position).chain(arbiter).collect();

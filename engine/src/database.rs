@@ -119,14 +119,18 @@ pub(crate) fn write(
         other_views.extend(views.filter_map(|view| Some((view.name, view.sql?))));
     }
     // Such a view would show one recording, in a file whose other views show all.
-    let suffixes = catalog.recordings().iter().map(|r| r.suffix().to_ascii_lowercase()).collect_vec();
+    let suffixes =
+        catalog.recordings().iter().map(|r| r.suffix().to_ascii_lowercase()).collect_vec();
     let is_bound = |(_, sql): &mut (String, String)| {
         let sql = sql.to_ascii_lowercase();
-        suffixes.len() > 1 && suffixes.iter().any(|suffix| !suffix.is_empty() && sql.contains(suffix))
+        suffixes.len() > 1
+            && suffixes.iter().any(|suffix| !suffix.is_empty() && sql.contains(suffix))
     };
     for (view, _) in other_views.extract_if(.., is_bound) {
         if tables::find(&view).is_none() {
-            session.monitor().notice(&format!("view `{view}` is left out, as it reads one recording's table"));
+            session
+                .monitor()
+                .notice(&format!("view `{view}` is left out, as it reads one recording's table"));
         }
     }
     let other_views =

@@ -56,8 +56,6 @@ impl InputList {
     pub fn open_whole(&self, s3: S3Flags) -> Result<Session> {
         let mut options = Options::default();
         options.s3_access = s3.access();
-        options.workers = self.engine.workers.clone();
-        options.token_file = self.engine.token_file.clone();
         options.monitor = interrupt::monitor().clone();
         interrupt::listen();
         let _progress = Progress::start("Opening");
@@ -155,6 +153,8 @@ impl SessionFlags {
         options.threads = self.engine.threads.map(NonZero::get);
         options.memory_limit = self.engine.memory_limit;
         options.s3_access = self.s3.access();
+        options.workers = self.engine.workers.clone();
+        options.token_file = self.engine.token_file.clone();
         options.comm_pattern = self.comm_pattern.clone();
         options.monitor = interrupt::monitor().clone();
         options.codeobj_path_prefix_map = self.disassembly.codeobj_path_prefix_map.clone();

@@ -44,7 +44,8 @@ pub fn write_back(path: &Path, findings: &[Finding]) {
 fn has_hot_journal(database: &Path) -> bool {
     let (mut journal, mut first) = (database.as_os_str().to_owned(), [0]);
     journal.push("-journal");
-    File::open(journal).and_then(|mut journal| journal.read_exact(&mut first)).is_ok() && first != [0]
+    File::open(journal).and_then(|mut journal| journal.read_exact(&mut first)).is_ok()
+        && first != [0]
 }
 
 fn store(path: &Path, findings: &[Finding]) -> rusqlite::Result<()> {

@@ -57,7 +57,8 @@ impl Selected {
         let mut selected = Self {
             categories: Selection::new(categories),
             is_everything,
-            scans: HashMap::default(), pc_samples: SampleExport::new(catalog)?,
+            scans: HashMap::default(),
+            pc_samples: SampleExport::new(catalog)?,
         };
         let tables = catalog.recordings().iter().flat_map(|recording| recording.table_names());
         for name in tables.unique().chain(EVENT_VIEWS.map(|(view, _)| view.to_owned())) {

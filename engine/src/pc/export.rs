@@ -38,26 +38,48 @@ impl SampleExport {
     /// `None` if there is no decoded view.
     pub fn new(catalog: &Catalog) -> Result<Option<Arc<Self>>> {
         let decoding = &catalog.decoding;
-        let Some((layouts, disassembly)) = decoding.layouts.as_ref().zip(decoding.disassembly.clone()) else { return Ok(None) };
+        let Some((layouts, disassembly)) =
+            decoding.layouts.as_ref().zip(decoding.disassembly.clone())
+        else {
+            return Ok(None);
+        };
         let source = decoding.source(PC_SAMPLE_TABLE);
 
         let step = |table: &str, join| Step { table: table.to_owned(), is_recorded: true, join };
-        let by_id = Join { from: StoredColumn::integer(0, "event_id"), key: "id".to_owned(), is_optional: true, is_blob_link: false };
-        let of_event = |(name, stored)| ScanColumn::new(name, "INTEGER", Expr::Stored(StoredColumn::integer(1, stored)));
+        let by_id = Join {
+            from: StoredColumn::integer(0, "event_id"),
+            key: "id".to_owned(),
+            is_optional: true,
+            is_blob_link: false,
+        };
+        let of_event = |(name, stored)| {
+            ScanColumn::new(name, "INTEGER", Expr::Stored(StoredColumn::integer(1, stored)))
+        };
         let mut columns = catalog.scan_table(PC_SAMPLE_TABLE)?.columns().to_vec();
         columns.extend([("stack_id", "stack_id"), ("corr_id", "correlation_id")].map(of_event));
         let steps = vec![step(PC_SAMPLE_TABLE, None), step("rocpd_event", Some(by_id))];
 
         let texts = [("instruction", Added::Instruction), ("instruction_comment", Added::Comment)];
         let texts = texts.map(|(name, added)| (Column::new(name, "TEXT"), added));
-        let fields = source.fields.iter().map(|name| (Column::new(name, "INTEGER"), Added::Field(NamedField::new(layouts, name))));
+        let fields = source.fields.iter().map(|name| {
+            (Column::new(name, "INTEGER"), Added::Field(NamedField::new(layouts, name)))
+        });
         let added = texts.into_iter().chain(fields).collect();
-        Ok(Some(Arc::new(Self { scan: scan_with_blobs(catalog, steps, &columns, &source), added, disassembly })))
+        Ok(Some(Arc::new(Self {
+            scan: scan_with_blobs(catalog, steps, &columns, &source),
+            added,
+            disassembly,
+        })))
     }
 
     /// `scanned` is one recording's part of [`Self::scan`].
     pub fn decoded(self: &Arc<Self>, guid: &str, scanned: Arc<dyn Table>) -> Arc<dyn Table> {
-        let columns = scanned.columns().iter().chain(self.added.iter().map(|(column, _)| column)).cloned().collect();
+        let columns = scanned
+            .columns()
+            .iter()
+            .chain(self.added.iter().map(|(column, _)| column))
+            .cloned()
+            .collect();
         Arc::new(Samples { export: self.clone(), guid: guid.to_owned(), scanned, columns })
     }
 }
@@ -88,22 +110,33 @@ impl Table for Samples {
     /// Reads as [`Reading::Lenient`] does, whatever is asked.
     fn scan(&self, request: &ScanRequest) -> FileResult<Batches> {
         // Each wanted column is made of two scanned ones, which may be the same.
-        let pair = |names: [&str; 2]| names.map(|name| self.scanned.position(name).unwrap_or_default());
-        let plan = request.columns.iter().map(|wanted| match wanted.column.checked_sub(self.scanned.columns().len()) {
-            None => (None, [wanted.column; 2]),
-            Some(added) if matches!(self.export.added[added].1, Added::Field(_)) => (Some(added), pair([BLOB, SCHEMA_ID])),
-            Some(added) => (Some(added), pair(["code_object_id", "code_object_offset"])),
+        let pair =
+            |names: [&str; 2]| names.map(|name| self.scanned.position(name).unwrap_or_default());
+        let plan = request.columns.iter().map(|wanted| {
+            match wanted.column.checked_sub(self.scanned.columns().len()) {
+                None => (None, [wanted.column; 2]),
+                Some(added) if matches!(self.export.added[added].1, Added::Field(_)) => {
+                    (Some(added), pair([BLOB, SCHEMA_ID]))
+                }
+                Some(added) => (Some(added), pair(["code_object_id", "code_object_offset"])),
+            }
         });
         let plan = plan.collect_vec();
         let read = plan.iter().flat_map(|(_, inputs)| *inputs).sorted().dedup().collect_vec();
-        let columns = read.iter().map(|&column| Wanted { column, reading: Reading::Lenient }).collect();
+        let columns =
+            read.iter().map(|&column| Wanted { column, reading: Reading::Lenient }).collect();
         let batches = self.scanned.scan(&ScanRequest { columns, ..request.clone() })?;
 
-        let mut reader = Reader { export: self.export.clone(), guid: self.guid.clone(), instructions: HashMap::default() };
+        let mut reader = Reader {
+            export: self.export.clone(),
+            guid: self.guid.clone(),
+            instructions: HashMap::default(),
+        };
         Ok(Box::new(batches.map(move |batch| {
             let batch = batch?;
             let columns = plan.iter().map(|(added, inputs)| {
-                let inputs = inputs.map(|column| &batch.columns[read.partition_point(|other| *other < column)]);
+                let inputs = inputs
+                    .map(|column| &batch.columns[read.partition_point(|other| *other < column)]);
                 added.map_or_else(|| Ok(inputs[0].clone()), |added| reader.column(added, inputs))
             });
             Ok(Batch { rows: batch.rows, columns: columns.try_collect().map_err(to_file_error)? })
@@ -127,7 +160,8 @@ impl Reader {
                 Number::Huge(unsigned) => Some(unsigned.cast_signed()),
                 Number::Real(_) => None,
             };
-            let numbers = field.read(first.as_binary_view(), &layout_ids, |_| 0, |_| Some(&self.guid));
+            let numbers =
+                field.read(first.as_binary_view(), &layout_ids, |_| 0, |_| Some(&self.guid));
             return Ok(Arc::new(numbers.map(bits).collect::<Int64Array>()));
         }
         let mut texts = StringViewBuilder::with_capacity(first.len());
@@ -137,10 +171,13 @@ impl Reader {
                 continue;
             };
             if !self.instructions.contains_key(&pc) {
-                self.instructions.insert(pc, self.export.disassembly.stored_or_decoded(&self.guid, pc)?);
+                self.instructions
+                    .insert(pc, self.export.disassembly.stored_or_decoded(&self.guid, pc)?);
             }
             match (self.instructions[&pc].as_deref(), added) {
-                (found, Added::Instruction) => texts.append_option(found.map(|instruction| &instruction.text)),
+                (found, Added::Instruction) => {
+                    texts.append_option(found.map(|instruction| &instruction.text))
+                }
                 (Some(instruction), _) => texts.append_option(instruction.source.as_ref()),
                 (None, _) => texts.append_option(comment(None, (pc.0, pc.1.cast_unsigned()))),
             }

@@ -50,8 +50,7 @@ impl Decoding {
         let split = |ending| {
             Some((name.strip_suffix(ending).filter(|table| self.has_view(table, ending))?, ending))
         };
-        let Some((table, ending)) =
-            [WITH_BLOBS, BLOB_DECODED, DECODED].into_iter().find_map(split)
+        let Some((table, ending)) = [WITH_BLOBS, BLOB_DECODED, DECODED].into_iter().find_map(split)
         else {
             return Ok(None);
         };

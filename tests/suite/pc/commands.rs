@@ -24,9 +24,20 @@ fn csv_and_query_launchers_accept_decode_options() {
     let export = || scratch.command(program("rocpd2csv")).args(flags).args(["-d", ".", "-o", "x"]);
 
     let before = scratch.bytes("a.db");
-    assert_eq!(scratch.query(flags.iter().chain(&["--no-cache-disassembly"]), "SELECT instruction FROM rocpd_gpu_pc_sample").value(), "s_endpgm");
+    assert_eq!(
+        scratch
+            .query(
+                flags.iter().chain(&["--no-cache-disassembly"]),
+                "SELECT instruction FROM rocpd_gpu_pc_sample"
+            )
+            .value(),
+        "s_endpgm"
+    );
     export().arg("--no-cache-disassembly").succeeds();
-    assert_eq!(scratch.csv("x_pc_sampling_host_trap_trace.csv").column("Instruction"), ["s_endpgm"]);
+    assert_eq!(
+        scratch.csv("x_pc_sampling_host_trap_trace.csv").column("Instruction"),
+        ["s_endpgm"]
+    );
     assert!(scratch.bytes("a.db") == before);
 
     export().succeeds();
@@ -60,9 +71,14 @@ fn a_kill_during_the_write_back_leaves_a_whole_database() {
 #[test]
 fn comgr_agrees_with_llvm_objdump() {
     let scratch = Scratch::new();
-    let (addresses, texts): (Vec<u64>, Vec<&str>) = GFX942.listing.iter().map(|(address, text)| (*address, text.as_str())).unzip();
+    let (addresses, texts): (Vec<u64>, Vec<&str>) =
+        GFX942.listing.iter().map(|(address, text)| (*address, text.as_str())).unzip();
     sampled(&scratch, &addresses, hashed(&GFX942.bytes));
-    scratch.rocpd(["query", "-i", "a.db", TEXTS]).args(AS_CSV).env("ROCPD_DISASSEMBLER", tool("comgr/lib/libamd_comgr.so")).succeeds();
+    scratch
+        .rocpd(["query", "-i", "a.db", TEXTS])
+        .args(AS_CSV)
+        .env("ROCPD_DISASSEMBLER", tool("comgr/lib/libamd_comgr.so"))
+        .succeeds();
     assert_eq!(scratch.csv("q.csv").column("instruction"), texts);
 }
 
@@ -70,16 +86,31 @@ fn comgr_agrees_with_llvm_objdump() {
 fn without_a_disassembler_the_message_says_what_to_install() {
     let scratch = Scratch::new();
     sampled(&scratch, &[GFX942.listing[0].0], hashed(&GFX942.bytes));
-    let output = scratch.rocpd(["query", "-i", "a.db", TEXTS]).args(AS_CSV).env("ROCPD_DISASSEMBLER", scratch.path("none.so")).succeeds();
-    assert!(output.stderr.contains("install ROCm's comgr (libamd_comgr) or LLVM"), "{}", output.stderr);
+    let output = scratch
+        .rocpd(["query", "-i", "a.db", TEXTS])
+        .args(AS_CSV)
+        .env("ROCPD_DISASSEMBLER", scratch.path("none.so"))
+        .succeeds();
+    assert!(
+        output.stderr.contains("install ROCm's comgr (libamd_comgr) or LLVM"),
+        "{}",
+        output.stderr
+    );
     assert_eq!(scratch.csv("q.csv").column("instruction"), [""]);
 }
 
 #[test]
 fn invalid_metadata_warns_on_stderr() {
     let scratch = Scratch::new();
-    scratch.profile("a.db", &profile().with(PcSample::new(1, 0, 0)).sql("UPDATE rocpd_info_blob_field{uuid} SET size = 3"));
-    let output = scratch.rocpd(["query", "-i", "a.db", "--query=SELECT count(*) FROM pc_samples"]).succeeds();
+    scratch.profile(
+        "a.db",
+        &profile()
+            .with(PcSample::new(1, 0, 0))
+            .sql("UPDATE rocpd_info_blob_field{uuid} SET size = 3"),
+    );
+    let output = scratch
+        .rocpd(["query", "-i", "a.db", "--query=SELECT count(*) FROM pc_samples"])
+        .succeeds();
     assert!(output.stderr.contains("skipping decoded blob/ISA views"), "{}", output.stderr);
 }
 
@@ -103,5 +134,8 @@ fn blob_fields_and_instructions_need_no_fallback() {
     let scratch = Scratch::new();
     sampled(&scratch, &[GFX942.address_of("s_endpgm"); 3], hashed(&GFX942.bytes));
     let sql = "SELECT hw_id_simd_id, instruction, stall_reason_name, count(*) FROM rocpd_gpu_pc_sample GROUP BY 1, 2, 3";
-    assert_eq!(scratch.query(["-i", "a.db", "--engine", "datafusion"], sql).lines(), ["0|s_endpgm||3"]);
+    assert_eq!(
+        scratch.query(["-i", "a.db", "--engine", "datafusion"], sql).lines(),
+        ["0|s_endpgm||3"]
+    );
 }

@@ -102,7 +102,12 @@ pub fn open(paths: &[&Path], configure: impl FnOnce(&mut Options)) -> Opened {
 impl Opened {
     #[track_caller]
     pub fn lines(&self, sql: &str) -> Vec<String> {
-        lines_of(&self.session.sql(sql, &Params::none()).unwrap_or_else(|error| panic!("{sql}: {error}")))
+        lines_of(
+            &self
+                .session
+                .sql(sql, &Params::none())
+                .unwrap_or_else(|error| panic!("{sql}: {error}")),
+        )
     }
 
     /// The columns of `SELECT *`, or `None` if there is no such relation.
@@ -126,12 +131,17 @@ pub fn answer(paths: &[&Path], sql: &str) -> Vec<String> {
 
 /// Each row's cells, joined by `|`. Text is in single quotes.
 pub fn lines_of(answer: &Answer) -> Vec<String> {
-        let cell = |value: &OwnedValue| match value {
-            OwnedValue::Null => "NULL".to_owned(),
-            OwnedValue::Integer(integer) => integer.to_string(),
-            OwnedValue::Real(real) => format!("{real:?}"),
-            OwnedValue::Text(text) => format!("'{text}'"),
-            OwnedValue::Blob(bytes) => format!("{bytes:?}"),
-        };
-    answer.rows().unwrap().iter().map(|row| row.iter().map(cell).collect::<Vec<_>>().join("|")).collect()
+    let cell = |value: &OwnedValue| match value {
+        OwnedValue::Null => "NULL".to_owned(),
+        OwnedValue::Integer(integer) => integer.to_string(),
+        OwnedValue::Real(real) => format!("{real:?}"),
+        OwnedValue::Text(text) => format!("'{text}'"),
+        OwnedValue::Blob(bytes) => format!("{bytes:?}"),
+    };
+    answer
+        .rows()
+        .unwrap()
+        .iter()
+        .map(|row| row.iter().map(cell).collect::<Vec<_>>().join("|"))
+        .collect()
 }

@@ -9,8 +9,13 @@ use super::code::Code;
 use super::fixture::{CODE, answer, hashed, open, profile, with_code};
 
 fn merge(scratch: &Scratch, profiles: [&Profile; 2]) -> PathBuf {
-    let [first, second] = [0, 1].map(|index| scratch.profile(format!("{index}.db"), profiles[index]));
-    open(&[&first, &second], |_| {}).session.merge(scratch.root().to_str().unwrap(), "merged").unwrap().into()
+    let [first, second] =
+        [0, 1].map(|index| scratch.profile(format!("{index}.db"), profiles[index]));
+    open(&[&first, &second], |_| {})
+        .session
+        .merge(scratch.root().to_str().unwrap(), "merged")
+        .unwrap()
+        .into()
 }
 
 #[test]
@@ -22,10 +27,17 @@ fn merged_database_caches_every_recording() {
         with_code(profile, &scratch.write(format!("{pid}.co"), &code.bytes), hashed(&code.bytes))
     });
     let merged = merge(&scratch, [&first, &second]);
-    assert_eq!(open(&[&merged], |_| {}).lines("SELECT pid, instruction FROM rocpd_gpu_pc_sample"), ["1|'s_nop 1'", "2|'s_nop 2'"]);
+    assert_eq!(
+        open(&[&merged], |_| {}).lines("SELECT pid, instruction FROM rocpd_gpu_pc_sample"),
+        ["1|'s_nop 1'", "2|'s_nop 2'"]
+    );
     for (profile, pid) in [(first, 1), (second, 2)] {
-        let own = format!("SELECT guid, pid, instruction FROM rocpd_disassembly_data{}", profile.uuid());
-        assert_eq!(Oracle::stored(&merged).query(&own).lines(), [format!("{}|{pid}|s_nop {pid}", profile.guid())]);
+        let own =
+            format!("SELECT guid, pid, instruction FROM rocpd_disassembly_data{}", profile.uuid());
+        assert_eq!(
+            Oracle::stored(&merged).query(&own).lines(),
+            [format!("{}|{pid}|s_nop {pid}", profile.guid())]
+        );
     }
 }
 
@@ -33,12 +45,19 @@ fn merged_database_caches_every_recording() {
 fn merged_recordings_keep_their_blob_layouts_and_parents() {
     let sampled = |pid, stack_id| {
         let sample = PcSample::new(5, 0, 0).dispatch_id(1).fields(&[3, 4]);
-        profile().pid(pid).with(Kernel::new(format!("k{pid}"), 1, 9).stack_id(stack_id)).with(sample)
+        profile()
+            .pid(pid)
+            .with(Kernel::new(format!("k{pid}"), 1, 9).stack_id(stack_id))
+            .with(sample)
     };
-    let swapped = sampled(2, 20).sql("UPDATE rocpd_info_blob_field{uuid} SET offset = 1 - offset WHERE offset < 2");
+    let swapped = sampled(2, 20)
+        .sql("UPDATE rocpd_info_blob_field{uuid} SET offset = 1 - offset WHERE offset < 2");
     let scratch = Scratch::new();
     let merged = merge(&scratch, [&sampled(1, 10), &swapped]);
-    assert_eq!(answer(&[&merged], "SELECT hw_id_chiplet, hw_id_wave_id FROM rocpd_gpu_pc_sample"), ["3|4", "4|3"]);
+    assert_eq!(
+        answer(&[&merged], "SELECT hw_id_chiplet, hw_id_wave_id FROM rocpd_gpu_pc_sample"),
+        ["3|4", "4|3"]
+    );
     let parents = "SELECT s.pid, s.schema_id, s.stack_id, e.stack_id FROM pc_samples s
                    JOIN rocpd_event e ON e.id = s.parent_id AND e.guid = s.guid ORDER BY 1";
     assert_eq!(answer(&[&merged], parents), ["1|1|10|10", "2|1|20|20"]);
@@ -54,6 +73,9 @@ fn merge_skips_views_bound_to_one_recording() {
     );
     let scratch = Scratch::new();
     let sqlite = Oracle::stored(merge(&scratch, [&first, &second]));
-    assert_eq!(sqlite.query("SELECT name FROM sqlite_master WHERE name LIKE 'mine%'").lines(), ["mine_all"]);
+    assert_eq!(
+        sqlite.query("SELECT name FROM sqlite_master WHERE name LIKE 'mine%'").lines(),
+        ["mine_all"]
+    );
     assert_eq!(sqlite.query("SELECT * FROM mine_all").lines(), ["1", "2"]);
 }

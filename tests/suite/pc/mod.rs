@@ -2,11 +2,11 @@
 
 mod blobs;
 mod code;
+mod commands;
 mod decoder;
-mod fixture;
-mod write_back;
 mod exports;
+mod fixture;
 mod merged;
 mod names;
 mod report;
-mod commands;
+mod write_back;

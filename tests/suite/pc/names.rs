@@ -20,7 +20,10 @@ fn check(cases: &[(&str, &str)]) {
 fn query_rewrite_keeps_qualified_columns_and_ctes() {
     check(&[
         ("select T.hw_id_chiplet from T", "7"),
-        ("select a.hw_id_chiplet, b.hw_id_chiplet, T.hw_id_chiplet from T a, T as b join T using (id)", "7|7|7"),
+        (
+            "select a.hw_id_chiplet, b.hw_id_chiplet, T.hw_id_chiplet from T a, T as b join T using (id)",
+            "7|7|7",
+        ),
         ("with T as (select 1 as x) select * from T", "1"),
         ("with \"T\"(x) as materialized (select 2) select * from [T]", "2"),
         ("select * from (with T as not materialized (select 3) select * from T)", "3"),
@@ -37,7 +40,10 @@ fn query_rewrite_handles_quoting_qualifiers_comments_and_literals() {
         ("select hw_id_chiplet from [T]", "7"),
         ("select hw_id_chiplet from temp . /* from main.T */ T -- with T as (", "7"),
         ("select hw_id_chiplet from ROCPD_GPU_PC_SAMPLE", "7"),
-        ("select 'from T', 'it''s main.T', hw_id_chiplet as \"with \"\"T\"\" as (\" from T", "'from T'|'it's main.T'|7"),
+        (
+            "select 'from T', 'it''s main.T', hw_id_chiplet as \"with \"\"T\"\" as (\" from T",
+            "'from T'|'it's main.T'|7",
+        ),
         ("select T.timestamp, main.T.id from main.T where 1", "5|1"),
         ("select plain.timestamp, hw_id_chiplet from \"main\".[T] plain join T using (id)", "5|7"),
     ]);
@@ -51,7 +57,12 @@ fn main_gives_the_stored_columns() {
         let opened = open(&[&input], |options| options.engine = engine);
         assert_eq!(opened.columns("main.rocpd_gpu_pc_sample").unwrap().len(), 17);
         assert_eq!(opened.columns("rocpd_gpu_pc_sample").unwrap().len(), 17 + 15 + 4);
-        assert!(opened.session.sql("SELECT instruction FROM main.rocpd_gpu_pc_sample", &Params::none()).is_err());
+        assert!(
+            opened
+                .session
+                .sql("SELECT instruction FROM main.rocpd_gpu_pc_sample", &Params::none())
+                .is_err()
+        );
     }
 }
 

@@ -119,7 +119,9 @@ impl File {
             Self::Counters => format!("{} Start_Timestamp End_Timestamp", counters::HEADER),
             Self::StreamingCounters => format!("{} Timestamp", counters::HEADER),
             Self::HostTrapSamples => pc_samples::HEADER.to_owned(),
-            Self::StochasticSamples => format!("{} {}", pc_samples::HEADER, pc_samples::STOCHASTIC_HEADER),
+            Self::StochasticSamples => {
+                format!("{} {}", pc_samples::HEADER, pc_samples::STOCHASTIC_HEADER)
+            }
             _ => events::header(self, layout),
         }
     }

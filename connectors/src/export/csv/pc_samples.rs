@@ -7,8 +7,10 @@ use crate::Result;
 use crate::export::order::in_order;
 use crate::export::read::{PC_SAMPLES, PcSamples, PcTexts, Piece};
 
-pub(super) const HEADER: &str = "Sample_Timestamp Exec_Mask Dispatch_Id Instruction Instruction_Comment Correlation_Id";
-pub(super) const STOCHASTIC_HEADER: &str = "Wave_Issued_Instruction Instruction_Type Stall_Reason Wave_Count";
+pub(super) const HEADER: &str =
+    "Sample_Timestamp Exec_Mask Dispatch_Id Instruction Instruction_Comment Correlation_Id";
+pub(super) const STOCHASTIC_HEADER: &str =
+    "Wave_Issued_Instruction Instruction_Type Stall_Reason Wave_Count";
 
 pub(super) fn write(process: &Process, files: &mut Files) -> Result<()> {
     let format = |piece: &Piece| {
@@ -26,11 +28,20 @@ pub(super) fn write(process: &Process, files: &mut Files) -> Result<()> {
     process.export.progress.expect(pieces.iter().map(|piece| piece.estimated_rows).sum());
     in_order(process.export, &pieces, format, |piece, lines| {
         process.export.progress.advance(piece.estimated_rows);
-        lines.iter().filter(|(_, lines)| !lines.is_empty()).try_for_each(|(file, lines)| files.write(*file, lines))
+        lines
+            .iter()
+            .filter(|(_, lines)| !lines.is_empty())
+            .try_for_each(|(file, lines)| files.write(*file, lines))
     })
 }
 
-fn write_line(process: &Process, samples: &PcSamples, texts: &PcTexts, row: usize, out: &mut Vec<u8>) {
+fn write_line(
+    process: &Process,
+    samples: &PcSamples,
+    texts: &PcTexts,
+    row: usize,
+    out: &mut Vec<u8>,
+) {
     let mut line = process.line(out);
     line.int(samples.timestamp.unsigned(row));
     match samples.exec_mask.get(row) {
@@ -39,9 +50,9 @@ fn write_line(process: &Process, samples: &PcSamples, texts: &PcTexts, row: usiz
     };
     line.optional(samples.dispatch_id.optional(row)).text(texts.instruction.get(row));
     match samples.pc(row) {
-        (0, address) if process.layout.dialect == Dialect::Rocprofv3 => {
-            line.text(&format!("Unrecognized code object id, physical virtual address of PC:{address}"))
-        }
+        (0, address) if process.layout.dialect == Dialect::Rocprofv3 => line.text(&format!(
+            "Unrecognized code object id, physical virtual address of PC:{address}"
+        )),
         _ => line.text(texts.instruction_comment.get(row)),
     };
     match samples.internal_id(row) {
@@ -49,7 +60,9 @@ fn write_line(process: &Process, samples: &PcSamples, texts: &PcTexts, row: usiz
         None => line.optional(None),
     };
     if samples.is_stochastic(row) {
-        let name = |names: &Names, value: Option<i64>| value.and_then(|value| names.get(value)).unwrap_or_default();
+        let name = |names: &Names, value: Option<i64>| {
+            value.and_then(|value| names.get(value)).unwrap_or_default()
+        };
         line.int(samples.wave_issued.get(row))
             .words(&[name(&INSTRUCTION_TYPES, samples.inst_type.optional(row))])
             .words(&[name(&STALL_REASONS, samples.stall_reason.optional(row))])

@@ -34,7 +34,11 @@ impl<'a> Samples<'a> {
                     methods[usize::from(samples.is_stochastic(row))] = true;
                     let pc = samples.pc(row);
                     if pc.0 != 0 && seen.insert(pc) {
-                        found.push((pc, texts.instruction.get(row).to_owned(), texts.instruction_comment.get(row).to_owned()));
+                        found.push((
+                            pc,
+                            texts.instruction.get(row).to_owned(),
+                            texts.instruction_comment.get(row).to_owned(),
+                        ));
                     }
                 }
                 Ok(())
@@ -49,7 +53,9 @@ impl<'a> Samples<'a> {
                 pieces.extend(piece.filter(|_| has_method).cloned());
             }
             for (pc, instruction, comment) in found {
-                if *samples.indexes.entry(pc).or_insert(samples.instructions.len()) == samples.instructions.len() {
+                if *samples.indexes.entry(pc).or_insert(samples.instructions.len())
+                    == samples.instructions.len()
+                {
                     samples.instructions.push(instruction);
                     samples.comments.push(comment);
                 }
@@ -65,13 +71,20 @@ impl<'a> Samples<'a> {
     }
 
     pub fn write_records(&self, document: &mut Document) -> Result<()> {
-        for (key, is_stochastic) in [("pc_sample_host_trap", false), ("pc_sample_stochastic", true)] {
+        for (key, is_stochastic) in [("pc_sample_host_trap", false), ("pc_sample_stochastic", true)]
+        {
             document.items(key, &self.pieces[usize::from(is_stochastic)], |piece, out| {
                 piece.read(|(samples, fields): &(PcSamples, Fields)| {
-                    for row in samples.rows().filter(|row| samples.is_stochastic(*row) == is_stochastic) {
-                        let index = self.indexes.get(&samples.pc(row)).map_or(-1, |index| *index as i64);
+                    for row in
+                        samples.rows().filter(|row| samples.is_stochastic(*row) == is_stochastic)
+                    {
+                        let index =
+                            self.indexes.get(&samples.pc(row)).map_or(-1, |index| *index as i64);
                         writer::object(out, |item| {
-                            item.object("record", |record| write_record(record, samples, fields, row)).int("inst_index", index);
+                            item.object("record", |record| {
+                                write_record(record, samples, fields, row)
+                            })
+                            .int("inst_index", index);
                         });
                     }
                     Ok(())
@@ -84,7 +97,8 @@ impl<'a> Samples<'a> {
 
 fn write_record(record: &mut Object, samples: &PcSamples, fields: &Fields, row: usize) {
     let is_stochastic = samples.is_stochastic(row);
-    let ((code_object_id, offset), [x, y, z, wave]) = (samples.pc(row), [0, 1, 2, 3].map(|field| fields.position[field].1.get(row)));
+    let ((code_object_id, offset), [x, y, z, wave]) =
+        (samples.pc(row), [0, 1, 2, 3].map(|field| fields.position[field].1.get(row)));
     if is_stochastic {
         record.object("flags", |flags| _ = flags.int("has_mem_cnt", 0));
     }
@@ -92,15 +106,25 @@ fn write_record(record: &mut Object, samples: &PcSamples, fields: &Fields, row: 
         .object("hw_id", |ids| {
             for (name, values) in &fields.hardware {
                 // The profiler's key really ends in a space.
-                let key = if *name == "hw_id_workgroup_id" { "workgroup_id " } else { &name["hw_id_".len()..] };
+                let key = if *name == "hw_id_workgroup_id" {
+                    "workgroup_id "
+                } else {
+                    &name["hw_id_".len()..]
+                };
                 ids.int(key, values.unsigned(row));
             }
         })
-        .object("pc", |pc| _ = pc.int("code_object_id", code_object_id).int("code_object_offset", offset))
+        .object("pc", |pc| {
+            _ = pc.int("code_object_id", code_object_id).int("code_object_offset", offset)
+        })
         .int("exec_mask", samples.exec_mask.get(row).parse::<u64>().unwrap_or(0))
         .int("timestamp", samples.timestamp.unsigned(row))
         .int("dispatch_id", samples.dispatch_id.unsigned(row))
-        .object("corr_id", |ids| _ = ids.int("internal", samples.internal_id(row).unwrap_or(0)).int("external", samples.corr_id.unsigned(row)))
+        .object("corr_id", |ids| {
+            _ = ids
+                .int("internal", samples.internal_id(row).unwrap_or(0))
+                .int("external", samples.corr_id.unsigned(row))
+        })
         .size("wrkgrp_id", [x, y, z])
         .int("wave_in_grp", wave);
     if is_stochastic {
@@ -111,7 +135,10 @@ fn write_record(record: &mut Object, samples: &PcSamples, fields: &Fields, row: 
             .int("wave_cnt", samples.wave_count.get(row))
             .object("snapshot", |snapshot| {
                 snapshot.value("stall_reason", name(&STALL_REASONS, &samples.stall_reason));
-                fields.arbiter.iter().for_each(|(name, values)| _ = snapshot.int(name, values.unsigned(row)));
+                fields
+                    .arbiter
+                    .iter()
+                    .for_each(|(name, values)| _ = snapshot.int(name, values.unsigned(row)));
             });
     }
 }
@@ -130,7 +157,8 @@ macro_rules! arbiter_state {
         &["dual_issue_valu", $(concat!("arb_state_issue_", stringify!($pipe)),)* $(concat!("arb_state_stall_", stringify!($pipe)),)*]
     };
 }
-const ARBITER: &[&str] = arbiter_state!(valu matrix lds lds_direct scalar vmem_tex flat exp misc brmsg);
+const ARBITER: &[&str] =
+    arbiter_state!(valu matrix lds lds_direct scalar vmem_tex flat exp misc brmsg);
 
 impl Columns for Fields {
     fn names() -> Vec<&'static str> {
@@ -139,8 +167,16 @@ impl Columns for Fields {
 
     fn new(rows: usize, arrays: &mut Iter<Option<ArrayRef>>) -> Result<Self> {
         let mut take = |names: &[&'static str]| {
-            names.iter().zip(&mut *arrays).map(|(name, array)| Ok((*name, Ints::new(array, rows)?))).collect::<Result<_>>()
+            names
+                .iter()
+                .zip(&mut *arrays)
+                .map(|(name, array)| Ok((*name, Ints::new(array, rows)?)))
+                .collect::<Result<_>>()
         };
-        Ok(Self { hardware: take(HARDWARE_ID)?, position: take(POSITION)?, arbiter: take(ARBITER)? })
+        Ok(Self {
+            hardware: take(HARDWARE_ID)?,
+            position: take(POSITION)?,
+            arbiter: take(ARBITER)?,
+        })
     }
 }
