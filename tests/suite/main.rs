@@ -4,6 +4,7 @@ mod catalog;
 mod cli;
 mod collector;
 mod dialect;
+mod convert;
 mod generator;
 mod merge;
 mod package;

@@ -1,0 +1,258 @@
+use rocpd_engine::{Options, Params, Session};
+use rocpd_tests::python;
+use serde_json::Value;
+
+use super::*;
+use crate::storage::server::Bucket;
+
+const EXPORT: &str = "out/o_parquet";
+
+/// Cells of every class in columns of every type, a table without ids, and a view.
+fn with_misfits() -> Profile {
+    everything().seed(1).sql(
+        "UPDATE rocpd_memory_copy{uuid} SET src_address = 'unknown', dst_address = 1.5 WHERE id = 1;
+         UPDATE rocpd_event{uuid} SET extdata = 12, line_info = x'ff00' WHERE id = 2;
+         CREATE TABLE \"../My notes\" (anything, amount NUMERIC, label TEXT COLLATE NOCASE);
+         INSERT INTO \"../My notes\" (rowid, anything, amount, label)
+         VALUES (1, 1, 2, 'a'), (5, 2.5, 2.5, 'A'), (9, x'00', NULL, NULL), (10, 'text', 'many', 'b');
+         CREATE VIEW long_kernels AS SELECT name FROM kernels WHERE duration > 50;",
+    )
+}
+
+fn open(inputs: &[PathBuf]) -> Session {
+    let inputs: Vec<_> = inputs.iter().map(|path| path.to_str().unwrap()).collect();
+    Session::open(&inputs, &Options::default()).unwrap()
+}
+
+#[track_caller]
+fn assert_same_answer(export: &Session, databases: &Session, query: &str) {
+    let [found, expected] =
+        [export, databases].map(|session| session.sql(query, &Params::none()).unwrap());
+    let names = |answer: &rocpd_engine::Answer| {
+        Vec::from_iter(answer.schema().fields().iter().map(|field| field.name().clone()))
+    };
+    assert_eq!(names(&found), names(&expected), "{query}");
+    assert!(found.rows().unwrap() == expected.rows().unwrap(), "the answers differ: {query}");
+}
+
+/// The rows in each folder, and DuckDB's answers.
+fn outside_readers(scratch: &Scratch, queries: &[&str]) -> (Value, Vec<Vec<String>>) {
+    let reader = repository().join("tests/readers/read_parquet.py");
+    let output = scratch.command(python()).arg(reader).arg(EXPORT).args(queries).succeeds();
+    let found: Value = serde_json::from_str(&output.stdout).unwrap();
+    (found["rows"].clone(), serde_json::from_value(found["answers"].clone()).unwrap())
+}
+
+#[test]
+fn data_frame_libraries_read_each_folder_as_it_is() {
+    let scratch = Scratch::new();
+    let paths = profile_sets(&scratch).pop().unwrap();
+    convert(&scratch, &paths, "-f parquet");
+    let (rows, answers) = outside_readers(
+        &scratch,
+        &[
+            "SELECT name, start, duration FROM 'kernels/*.parquet'",
+            "SELECT DISTINCT rank, hostname FROM 'regions/*.parquet' WHERE rank < 2 ORDER BY rank",
+            "SELECT max(address) FROM 'memory_allocations/*.parquet'",
+        ],
+    );
+    let oracle = Oracle::open(&paths);
+    for relation in
+        "kernels regions samples memory_copies memory_allocations scratch_memory graph_launches \
+        counters_collection spm_counters rocpd_event rocpd_arg rocpd_pmc_event rocpd_info_agent"
+            .split(' ')
+    {
+        let count = oracle.query(&format!("SELECT count(*) FROM {relation}"));
+        assert_eq!(rows[relation].to_string(), count.value(), "{relation}");
+    }
+    assert_same(&sorted(answers[0].clone()), &expected_slices(&paths, &["kernels"]));
+    assert_eq!(answers[1], ["0|node0", "1|node0"]);
+    assert_eq!(answers[2], [HIGH_ADDRESS.to_string()]);
+}
+
+#[test]
+fn an_export_gives_the_answers_of_its_databases() {
+    let scratch = Scratch::new();
+    let mut paths = profile_sets(&scratch).remove(0);
+    paths.push(scratch.profile("misfits.db", &with_misfits()));
+    let stderr = convert(&scratch, &paths, "-f parquet --keep-environment");
+    assert!(stderr.contains("`rocpd_memory_copy`: 2 of its cells"), "{stderr}");
+    let (export, databases) = (open(&[scratch.path(EXPORT)]), open(&paths));
+    let tables = rocpd_schema::tables::all().map(|table| table.name);
+    let views = rocpd_schema::views::STANDARD.iter().map(|view| view.name());
+    // These profiles have no PC samples.
+    for relation in tables.chain(views.filter(|view| *view != "pc_samples")) {
+        assert_same_answer(&export, &databases, &format!("SELECT * FROM {relation}"));
+    }
+    for query in [
+        "SELECT rowid, *, typeof(anything), label = 'a' FROM \"../my notes\"",
+        "SELECT * FROM long_kernels",
+        "SELECT rank, hostname, count(*), sum(duration) FROM kernels GROUP BY 1, 2",
+        "SELECT typeof(address), count(*) FROM memory_allocations GROUP BY 1",
+        "SELECT guid, rank, rank_source, pid, schema_version FROM recordings",
+        "SELECT rowid, * FROM sqlite_master",
+    ] {
+        assert_same_answer(&export, &databases, query);
+    }
+    assert!(scratch.files("out").iter().all(|file| file.starts_with("o_parquet/")));
+}
+
+#[test]
+fn an_export_converts_to_the_same_files_as_its_database() {
+    let scratch = converted(&everything(), "-f parquet csv json pftrace");
+    scratch
+        .rocpd("convert -i out/o_parquet -d again -o o -f csv json pftrace parquet".split(' '))
+        .succeeds();
+    assert_eq!(scratch.files("again"), scratch.files("out"));
+    for file in scratch.files("out") {
+        assert!(
+            scratch.bytes(format!("out/{file}")) == scratch.bytes(format!("again/{file}")),
+            "{file}"
+        );
+    }
+    let error = scratch.rocpd("convert -i out/o_parquet -d out -o o -f parquet".split(' ')).fails();
+    assert!(error.contains("would replace the input"), "{error}");
+}
+
+#[test]
+fn only_the_rank_and_the_profilers_settings_stay_in_the_environment() {
+    let environment = |flags| {
+        let scratch = converted(&everything().rank(0, 1), flags);
+        scratch
+            .query(["-i", EXPORT], "SELECT environment FROM rocpd_info_process")
+            .value()
+            .to_owned()
+    };
+    assert_eq!(
+        environment("-f parquet"),
+        r#"{"ROCPROF_KERNEL_TRACE":"1","OMPI_COMM_WORLD_RANK":"0","OMPI_COMM_WORLD_SIZE":"1"}"#
+    );
+    assert!(environment("-f parquet --keep-environment").contains(SECRET));
+}
+
+#[test]
+fn look_ups_cross_row_groups_and_a_window_skips_them() {
+    const CALLS: i64 = 140_000;
+    let scratch = Scratch::new();
+    let call = |index: i64| {
+        Call::new("hipFree", index * 1000, index * 1000 + 1 + index * 7919 % 997)
+            .stack_id(3 * index + 1)
+    };
+    let profile = Profile::new().with_all((0..CALLS).map(call)).with(Kernel::new("k", 1, 2));
+    // Every thousandth call points far away, and one points nowhere.
+    let profile = profile.sql(format!(
+        "UPDATE rocpd_region{{uuid}} SET event_id = {CALLS} - event_id WHERE event_id % 1000 = 0"
+    ));
+    let database = [scratch.profile("in.db", &profile)];
+    convert(
+        &scratch,
+        &database,
+        "-f parquet --tables rocpd_region rocpd_event rocpd_string rocpd_metadata \
+        rocpd_info_process rocpd_info_node rocpd_info_thread",
+    );
+    let query = "SELECT count(stack_id), sum(stack_id * (id % 7)), count(category) FROM regions";
+    assert_same_answer(&open(&[scratch.path(EXPORT)]), &open(&database), query);
+
+    let store = rocpd_connectors::store::Store::default();
+    let source =
+        rocpd_connectors::parquet::open(scratch.path(EXPORT).to_str().unwrap(), &store).unwrap();
+    let regions = source.table(0, "rocpd_region").unwrap().unwrap();
+    let rows = |times, count| -> usize {
+        let part = |index| rocpd_connectors::source::Part { index, count };
+        let request = |index| rocpd_connectors::source::ScanRequest {
+            columns: Vec::new(),
+            part: part(index),
+            times,
+        };
+        (0..count)
+            .flat_map(|index| regions.scan(&request(index)).unwrap())
+            .map(|batch| batch.unwrap().rows)
+            .sum()
+    };
+    assert_eq!([1, 2, 7, 1000].map(|parts| rows(None, parts)), [CALLS as usize; 4]);
+    assert_eq!(rows(Some((135_000_000, 136_000_000)), 1), CALLS as usize - 2 * 65_536);
+}
+
+#[test]
+fn a_window_gives_the_same_events_as_on_the_database() {
+    let scratch = converted(&everything(), "-f parquet");
+    let (start, end) = ((T + 105).to_string(), (T + 320).to_string());
+    let names = |input| {
+        let query = "SELECT name FROM kernels UNION ALL SELECT name FROM memory_copies";
+        scratch.query(["-i", input, "--start", &start, "--end", &end], query).lines()
+    };
+    assert_eq!(names(EXPORT), names("in.db"));
+    assert_eq!(names(EXPORT).len(), 5);
+}
+
+#[test]
+fn tables_picks_any_relation_and_the_rest_is_an_error_not_empty() {
+    let scratch = converted(&everything(), "-f parquet --tables Kernels,top_kernels rocpd_string");
+    let (rows, _) = outside_readers(&scratch, &[]);
+    assert_eq!(
+        (rows.as_object().unwrap().len(), &rows["kernels"], &rows["top_kernels"]),
+        (3, &5.into(), &5.into())
+    );
+    let error =
+        scratch.rocpd(["query", "-i", EXPORT, "--query", "SELECT count(*) FROM regions"]).fails();
+    assert!(error.contains("made with --tables"), "{error}");
+    let unknown = scratch.rocpd("convert -i in.db -f parquet --tables kernals".split(' ')).run();
+    assert!(unknown.status == Some(2) && unknown.stderr.contains("kernals"), "{}", unknown.stderr);
+}
+
+#[test]
+fn a_damaged_or_newer_export_is_refused_by_name() {
+    let scratch = converted(&everything(), "-f parquet");
+    let error =
+        || scratch.rocpd(["query", "-i", EXPORT, "--query", "SELECT * FROM kernels"]).fails();
+    let file = format!("{EXPORT}/rocpd_kernel_dispatch/00000-0000.parquet");
+    let bytes = scratch.bytes(&file);
+    let zeroed = [&[0; 200], &bytes[200..]].concat();
+    for damaged in [&bytes[..bytes.len() / 2], &bytes[4..], &zeroed, &[]] {
+        scratch.write(&file, damaged);
+        assert!(error().contains(&file), "{}", error());
+    }
+    std::fs::remove_file(scratch.path(&file)).unwrap();
+    assert!(error().contains("the export lacks this file"));
+
+    let manifest = format!("{EXPORT}/rocpd-parquet.json");
+    scratch.write(
+        &manifest,
+        scratch.read(&manifest).replace("\"format_version\":1", "\"format_version\":2"),
+    );
+    assert!(error().contains("format version 2"));
+    scratch.write(&manifest, "{");
+    assert!(error().contains("rocpd-parquet.json: it is damaged"));
+}
+
+#[test]
+fn an_export_is_written_to_s3_and_read_from_there() {
+    let (scratch, bucket) = (Scratch::new(), Bucket::create());
+    scratch.profile("in.db", &everything());
+    let run = |arguments: &[&str]| {
+        let variables = bucket.variables(&[]).into_iter();
+        variables
+            .fold(scratch.rocpd(arguments), |run, (name, value)| run.env(&name, value))
+            .succeeds()
+            .stdout
+    };
+    run(&["convert", "-i", "in.db", "-f", "parquet", "-d", &bucket.url("runs")]);
+    let query =
+        |input: &str| run(&["query", "-i", input, "--query", "SELECT * FROM memory_allocations"]);
+    assert_eq!(query(&bucket.url("runs/out_parquet")), query("in.db"));
+}
+
+/// The fixture is synthetic. It was written once, and is never written again: later versions must still read it.
+#[test]
+fn an_export_of_format_version_1_stays_readable() {
+    let (scratch, fixture) = (Scratch::new(), repository().join("tests/fixtures/parquet-v1"));
+    let answer =
+        |query| scratch.query([std::ffi::OsStr::new("-i"), fixture.as_os_str()], query).lines();
+    assert_eq!(
+        answer("SELECT rank, hostname, name, duration, stack_id FROM kernels"),
+        ["3|node1|kernel_1|28946|5", "3|node1|kernel_2|173624|6"]
+    );
+    assert_eq!(answer("SELECT typeof(address), size FROM memory_allocations"), ["real|4194304"]);
+    assert_eq!(answer("SELECT rowid, note FROM notes"), ["7|kept"]);
+    assert_eq!(answer("SELECT * FROM first_kernel"), ["kernel_1"]);
+}
