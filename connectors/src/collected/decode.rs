@@ -114,7 +114,8 @@ pub(super) fn to_cells(array: ArrayRef) -> Result<ArrayRef> {
         DataType::Float64 => Class::Real,
         DataType::Utf8 => Class::Text,
         DataType::Binary => Class::Blob,
-        _ => Class::Integer,
+        integer if integer.is_integer() => Class::Integer,
+        _ => return Ok(array),
     };
     Ok(cast(&array, &class.data_type())?)
 }

@@ -42,6 +42,7 @@ fn a_folder_of_format_version_1_opens() {
         ),
         ["255|5|70000|4"]
     );
+    assert_eq!(lines("SELECT DISTINCT call_stack, line_info FROM rocpd_event"), ["{}|{}"]);
     assert_eq!(lines("SELECT count(*) FROM problems"), ["0"]);
 }
 
@@ -107,7 +108,7 @@ fn every_command_takes_a_folder_mixed_with_a_database() {
     let scratch = Scratch::new();
     replay(
         &scratch,
-        &format!("{ONE_KERNEL}0 flood 1 50 1\n0 copy 2 99 1 2 1 0 8 0 0xffff800000001234 0\n"),
+        &format!("{ONE_KERNEL}0 flood 1 50 1\n0 allocate 1 99 1 2 1 0xffff800000001234 8 0\n"),
     )
     .succeeds();
     scratch.profile("a.db", &Profile::new().with(Kernel::new("gemm(float*, int)", 100, 1100)));
@@ -136,7 +137,7 @@ fn every_command_takes_a_folder_mixed_with_a_database() {
         scratch.query(["-i", "out/out_results.db"], sql).lines(),
         ["gemm(float*, int)|51|4000|2"]
     );
-    assert!(scratch.read("out/out_results.json").contains(&0xffff_8000_0000_1234_u64.to_string()));
+    assert!(scratch.read("out/out_results.json").contains("0xffff800000001234"));
     scratch.rocpd(["merge", "-d", "."]).args(both).succeeds();
     assert_eq!(scratch.query(["-i", "merged.db"], sql).lines(), ["gemm(float*, int)|51|4000|2"]);
 }

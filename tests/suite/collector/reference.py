@@ -41,7 +41,7 @@ KERNELS = {
 # Handle, instances, block and expression.
 COUNTERS = {"SQ_WAVES": (4100, 4, "SQ", ""), "Occupancy": (4102, 1, "", "SQ_WAVES/GRBM_COUNT")}
 HW_ID = [(0, 6), (6, 7), (13, 2), (15, 4), (19, 4), (23, 1), (24, 5), (29, 7), (36, 6), (42, 4), (46, 2)]
-PIPES = "valu matrix lds lds_direct scalar vmem_tex flat exp misc brmsg".split()
+PIPES = ["valu", "matrix", "lds", "lds_direct", "scalar", "vmem_tex", "flat", "exp", "misc", "brmsg"]
 MEMORY_COUNTERS = [(0, 6), (6, 6), (12, 3), (15, 6), (21, 6), (27, 5)]
 
 traces_all = "--sys-trace" in flags
@@ -118,13 +118,13 @@ def pc_sample(kind, _agent, stack, dispatch, time, code, offset, mask, hw_id, is
             name += "_counters"
             blob += bits(state, [(at + n, 1) for at in (5, 16) for n in newer])
             blob += bits(memory, MEMORY_COUNTERS)
-        wave = dict(wave_issued=issue & 1, inst_type=issue >> 1 & 31, stall_reason=state & 15, wave_count=17)
-    layout = dict(source_table="rocpd_gpu_pc_sample", alignment=1, struct_size=len(blob), version=1)
+        wave = {"wave_issued": issue & 1, "inst_type": issue >> 1 & 31, "stall_reason": state & 15, "wave_count": 17}
+    layout = {"source_table": "rocpd_gpu_pc_sample", "alignment": 1, "struct_size": len(blob), "version": 1}
     schema_id = once("info_blob_schema", name, name=name, byte_order="little", **layout)
     parent, tid, agent = dispatches.get(dispatch, (None, None, code_agents.get(code)))
     event_id = event(None, stack, stack, parent_id=parent)
-    place = dict(code_object_id=code, code_object_offset=offset, exec_mask=str(mask))
-    origin = dict(tid=tid, agent_id=agent, dispatch_id=dispatch, correlation_id=0)
+    place = {"code_object_id": code, "code_object_offset": offset, "exec_mask": str(mask)}
+    origin = {"tid": tid, "agent_id": agent, "dispatch_id": dispatch, "correlation_id": 0}
     insert("gpu_pc_sample", timestamp=time, event_id=event_id, **origin, **place, **wave)
     insert("blob_event", event_id=event_id, schema_id=schema_id, blob=blob)
 
@@ -133,15 +133,15 @@ def dispatch(tid, stream, label, stack, start, end, agent, queue, kernel, number
     event_id = event("KERNEL_DISPATCH", stack, stack, label[0])
     dispatches[number] = (event_id, tid, 2 * agent)
     shape = dict(zip(["workgroup_size_x", "workgroup_size_y", "workgroup_size_z"], [64, 2, 1]))
-    shape |= dict(grid_size_x=1024 * kernel, grid_size_y=8, grid_size_z=3)
-    shape |= dict(private_segment_size=16, group_segment_size=4096)
-    lanes = dict(queue_id=lane("Queue", queue), stream_id=lane("Stream", stream))
-    ids = dict(id=number, dispatch_id=number, tid=thread(tid), agent_id=2 * agent, kernel_id=kernel)
+    shape |= {"grid_size_x": 1024 * kernel, "grid_size_y": 8, "grid_size_z": 3}
+    shape |= {"private_segment_size": 16, "group_segment_size": 4096}
+    lanes = {"queue_id": lane("Queue", queue), "stream_id": lane("Stream", stream)}
+    ids = {"id": number, "dispatch_id": number, "tid": thread(tid), "agent_id": 2 * agent, "kernel_id": kernel}
     insert("kernel_dispatch", start=start, end=end, region_name_id=string(label[1]), event_id=event_id, **ids, **lanes, **shape)
     for name in counters:
         handle, instances, block, expression = COUNTERS[name]
-        about = dict(name=name, symbol=name, description="What it counts", block=block, expression=expression)
-        about |= dict(target_arch="GPU", component="rocm", value_type="ABS", is_constant=0, is_derived=int(bool(expression)))
+        about = {"name": name, "symbol": name, "description": "What it counts", "block": block, "expression": expression}
+        about |= {"target_arch": "GPU", "component": "rocm", "value_type": "ABS", "is_constant": 0, "is_derived": int(bool(expression))}
         once("info_pmc", handle, id=handle, agent_id=2 * agent, **about)
         for instance in range(instances):
             insert("pmc_event", event_id=event_id, pmc_id=handle, value=number + 0.5 + 10 * (handle - 4100) + instance)
@@ -149,18 +149,18 @@ def dispatch(tid, stream, label, stack, start, end, agent, queue, kernel, number
 
 def symbol(kernel, code, name):
     display, demangled, truncated = KERNELS[name]
-    sizes = dict(kernarg_segment_size=280, kernarg_segment_alignment=16, group_segment_size=1024)
-    sizes |= dict(private_segment_size=8, sgpr_count=96, arch_vgpr_count=32, accum_vgpr_count=4)
-    extdata = dict(size=88, kernel_id=kernel, kernel_code_entry_byte_offset=4224, kernel_address={"handle": 0x7F1000 + kernel})
-    extdata |= dict(formatted_kernel_name=display, demangled_kernel_name=demangled, truncated_kernel_name=truncated)
-    names = dict(kernel_name=name, display_name=display, kernel_object=0x7F0000 + kernel)
+    sizes = {"kernarg_segment_size": 280, "kernarg_segment_alignment": 16, "group_segment_size": 1024}
+    sizes |= {"private_segment_size": 8, "sgpr_count": 96, "arch_vgpr_count": 32, "accum_vgpr_count": 4}
+    extdata = {"size": 88, "kernel_id": kernel, "kernel_code_entry_byte_offset": 4224, "kernel_address": {"handle": 0x7F1000 + kernel}}
+    extdata |= {"formatted_kernel_name": display, "demangled_kernel_name": demangled, "truncated_kernel_name": truncated}
+    names = {"kernel_name": name, "display_name": display, "kernel_object": 0x7F0000 + kernel}
     insert("info_kernel_symbol", id=kernel, code_object_id=code, extdata=json.dumps(extdata), **names, **sizes)
 
 
 for n in range(3):
     names = ("gfx942", "ip discovery", "AMD", "Instinct MI300X") if n else ("EPYC", "", "CPU", "EPYC 9654")
     names = dict(zip(["name", "model_name", "vendor_name", "product_name"], names), user_name=names[3])
-    places = dict(absolute_index=2 * n, logical_index=n, type_index=max(n - 1, 0))
+    places = {"absolute_index": 2 * n, "logical_index": n, "type_index": max(n - 1, 0)}
     insert("info_agent", id=2 * n, type="GPU" if n else "CPU", uuid=0x74A1 if n else 0, **places, **names)
 lane("Queue", 0)
 lane("Stream", 0)
@@ -182,8 +182,8 @@ for words, _, text in lines:
 
     if verb == "code":
         code_agents[n[0]] = 2 * n[1]
-        extdata = json.dumps(dict(size=88, storage_type=2, memory_size=6))
-        load = dict(load_base=n[0] << 32, load_size=8192, load_delta=-4096)
+        extdata = json.dumps({"size": 88, "storage_type": 2, "memory_size": 6})
+        load = {"load_base": n[0] << 32, "load_size": 8192, "load_delta": -4096}
         insert("info_code_object", id=n[0], agent_id=2 * n[1], uri=text, extdata=extdata, **load)
     elif verb == "symbol":
         symbol(*n, text)
@@ -220,17 +220,17 @@ for words, _, text in lines:
         tid, start, parent, text = started[n[0]]
         call(marker, "roctxProcessRangeA", tid, n[0], start, n[1], parent, message=text)
     elif verb == "copy":
-        ends = dict(dst_agent_id=2 * n[4], src_agent_id=2 * n[5], dst_address=n[8], src_address=n[9])
-        ids = dict(tid=thread(tid), stream_id=lane("Stream", n[7]), event_id=event("MEMORY_COPY", n[1], n[1], label[0]))
+        ends = {"dst_agent_id": 2 * n[4], "src_agent_id": 2 * n[5], "dst_address": n[8], "src_address": n[9]}
+        ids = {"tid": thread(tid), "stream_id": lane("Stream", n[7]), "event_id": event("MEMORY_COPY", n[1], n[1], label[0])}
         insert("memory_copy", start=n[2], end=n[3], size=n[6], name_id=string("MEMORY_COPY_" + DIRECTIONS[n[0] - 1]), **ends, **ids)
     elif verb == "allocate":
-        kind = dict(type="FREE" if n[0] > 2 else "ALLOC", level="REAL" if n[0] % 2 else "VIRTUAL")
-        ids = dict(tid=thread(tid), agent_id=None if n[0] > 2 else 2 * n[4], queue_id=0, stream_id=lane("Stream", n[7]))
+        kind = {"type": "FREE" if n[0] > 2 else "ALLOC", "level": "REAL" if n[0] % 2 else "VIRTUAL"}
+        ids = {"tid": thread(tid), "agent_id": None if n[0] > 2 else 2 * n[4], "queue_id": 0, "stream_id": lane("Stream", n[7])}
         event_id = event("MEMORY_ALLOCATION", n[1], parent, label[0])
         insert("memory_allocate", start=n[2], end=n[3], address=n[5], size=n[6], event_id=event_id, **kind, **ids)
     elif verb == "scratch":
-        kind = dict(type=["ALLOC", "FREE", "RECLAIM"][n[0] - 1], level="SCRATCH", extdata=json.dumps({"flags": str(n[6])}))
-        ids = dict(tid=thread(tid), agent_id=None if n[0] == 2 else 2 * n[4], queue_id=lane("Queue", n[5]), stream_id=0)
+        kind = {"type": ["ALLOC", "FREE", "RECLAIM"][n[0] - 1], "level": "SCRATCH", "extdata": json.dumps({"flags": str(n[6])})}
+        ids = {"tid": thread(tid), "agent_id": None if n[0] == 2 else 2 * n[4], "queue_id": lane("Queue", n[5]), "stream_id": 0}
         event_id = event("SCRATCH_MEMORY", n[1], parent)
         insert("memory_allocate", start=n[2], end=n[3], address=0, size=n[7], event_id=event_id, **kind, **ids)
 
