@@ -8,8 +8,6 @@
 //! cancels work from another thread. Use the re-exported [`arrow`] and [`datafusion`], whose
 //! versions match this crate's.
 
-#![allow(dead_code, unused_imports)]
-
 mod analysis;
 mod answer;
 mod catalog;
