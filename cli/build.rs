@@ -1,10 +1,14 @@
-//! Records what `rocpd --version` tells about the build.
+//! Records what `rocpd --version` tells about the build, and makes `rocpd` start quickly.
 
 use std::env;
 use std::process::Command;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    // Relocating DataFusion's 300,000 pointers would take a third of a small query's time.
+    if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
+        println!("cargo::rustc-link-arg-bin=rocpd=-no-pie");
+    }
     let compiler = output_of(&env::var("RUSTC").unwrap_or("rustc".into()), &["--version"]);
     let compiler_version = compiler.as_deref().and_then(|text| text.split(' ').nth(1));
     println!("cargo::rustc-env=ROCPD_COMPILER_VERSION={}", compiler_version.unwrap_or("unknown"));

@@ -50,8 +50,8 @@ pub(crate) fn compact(column: ArrayRef) -> Result<ArrayRef, ArrowError> {
 
 /// Where the long values of a column of text or blobs lie.
 pub(crate) fn text_buffers(column: &ArrayRef) -> Option<&[Buffer]> {
-    let of_texts = column.as_string_view_opt().map(|texts| &texts.data_buffers()[..]);
-    of_texts.or(column.as_binary_view_opt().map(|blobs| &blobs.data_buffers()[..]))
+    let of_texts = column.as_string_view_opt().map(|texts| texts.data_buffers());
+    of_texts.or(column.as_binary_view_opt().map(|blobs| blobs.data_buffers()))
 }
 
 /// Gives `None` if rows repeat too little to gain from it, or a column's type is not a cell's.
