@@ -25,6 +25,7 @@ SELECT
   span_ns, -- From the first start to the last end.
   100.0 * busy_ns / span_ns AS busy_percent -- Busy share of the span, at most 100.
 FROM times
-JOIN counts ON counts.hostname IS times.hostname AND counts.agent_abs_index IS times.agent_abs_index
-LEFT JOIN products ON products.hostname IS times.hostname AND products.agent_abs_index = times.agent_abs_index
+JOIN counts ON (counts.hostname IS NOT DISTINCT FROM times.hostname)
+  AND (counts.agent_abs_index IS NOT DISTINCT FROM times.agent_abs_index)
+LEFT JOIN products ON products.hostname = times.hostname AND products.agent_abs_index = times.agent_abs_index
 ORDER BY 1, 2;

@@ -29,4 +29,4 @@ SELECT
 FROM instants instant
 JOIN readings reading ON reading.guid = instant.guid AND reading.event_id = instant.event_id AND reading.nth = instant.nth
 -- Streamed counters are in `spm_counters`.
-WHERE instant.name IS NOT 'SPM';
+WHERE instant.name IS DISTINCT FROM 'SPM';
