@@ -15,7 +15,7 @@ use super::peer::{PING_INTERVAL, PING_TIMEOUT};
 use super::token::{self, Token};
 use crate::resources::Resources;
 use crate::session::STACK_BYTES;
-use crate::{Error, Monitor, Options, Result};
+use crate::{Error, Monitor, Options, Result, planner};
 
 /// Describes a share of some hundred thousand recordings.
 const MAX_REQUEST_BYTES: usize = 256 << 20;
@@ -63,12 +63,15 @@ impl Worker {
         let Self { listener, token, resources, monitor, .. } = self;
         let failed = |error: &dyn Display| Error::Failed(format!("the worker failed: {error}"));
         let threads = resources.threads;
-        let session = move |query: WorkerQueryContext| async move {
-            Ok(query.builder.with_distributed_user_codec(ShareCodec { threads }).build())
+        let local = planner::session_state(&resources)?;
+        let execution = local.config_options().execution.clone();
+        let session = move |WorkerQueryContext { mut builder, .. }| {
+            builder.config().get_or_insert_default().options_mut().execution = execution.clone();
+            async move { Ok(builder.with_distributed_user_codec(ShareCodec { threads }).build()) }
         };
         let greeting = serde_json::json!(Greeting { version: super::version(), threads });
         let service = datafusion_distributed::Worker::from_session_builder(session)
-            .with_runtime_env(resources.runtime_env()?)
+            .with_runtime_env(local.runtime_env().clone())
             .with_version(greeting.to_string())
             .into_worker_server()
             .max_decoding_message_size(MAX_REQUEST_BYTES);

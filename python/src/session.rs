@@ -1,0 +1,138 @@
+//! The engine's session.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict, PyFloat, PyString};
+use rocpd_engine::{Analysis, Error, OwnedValue, Params, Report};
+
+use crate::answer::Answer;
+use crate::call::{Caller, raise, warn};
+use crate::options::{ConnectArguments, ConvertArguments, SummaryArguments};
+
+/// Each is a warning. The `problems` view has all of them.
+const MAX_PROBLEMS_SHOWN: usize = 5;
+
+/// Tables by name, and notes.
+type Tables = (Vec<(String, Answer)>, Vec<String>);
+
+#[pyclass(frozen, module = "rocpd_sql._native")]
+pub(crate) struct Session {
+    /// `None` once it is closed.
+    engine: Mutex<Option<Arc<rocpd_engine::Session>>>,
+    caller: Caller,
+}
+
+#[pymethods]
+impl Session {
+    #[new]
+    fn new(py: Python<'_>, inputs: Vec<String>, arguments: ConnectArguments) -> PyResult<Self> {
+        let caller = Caller::new();
+        let open =
+            || rocpd_engine::Session::open(&inputs, &arguments.options(caller.monitor.clone())?);
+        let engine = caller.call(py, open)?;
+        let problems = engine.problems();
+        for problem in problems.iter().take(MAX_PROBLEMS_SHOWN) {
+            warn(py, &format!("{}: {}", problem.code, problem.message))?;
+        }
+        if let more @ 1.. = problems.len().saturating_sub(MAX_PROBLEMS_SHOWN) {
+            warn(py, &format!("the `problems` view lists {more} more"))?;
+        }
+        Ok(Self { engine: Mutex::new(Some(Arc::new(engine))), caller })
+    }
+
+    fn inputs(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        self.with(py, |engine| Ok(engine.inputs()))
+    }
+
+    fn sql(&self, py: Python<'_>, text: &str, parameters: &Bound<PyAny>) -> PyResult<Answer> {
+        let params = match parameters.cast::<PyDict>() {
+            Ok(named) => {
+                let named = named.iter().map(|(name, it)| Ok((name.extract()?, value(&it)?)));
+                Params::named(named.collect::<PyResult<Vec<(String, _)>>>()?)
+            }
+            Err(_) => {
+                let values = parameters.try_iter()?.map(|it| value(&it?));
+                Params::positional(values.collect::<PyResult<Vec<_>>>()?)
+            }
+        };
+        self.with(py, |engine| engine.sql(text, &params)).map(Answer)
+    }
+
+    fn script(&self, py: Python<'_>, text: &str) -> PyResult<()> {
+        self.with(py, |engine| engine.script(text))
+    }
+
+    fn summary(&self, py: Python<'_>, arguments: SummaryArguments) -> PyResult<Tables> {
+        self.with(py, |engine| engine.summary(&arguments.options()?)).map(tables)
+    }
+
+    fn analyze(&self, py: Python<'_>, names: Vec<String>) -> PyResult<Tables> {
+        let analyze = |engine: &rocpd_engine::Session| {
+            let named: Vec<_> = names.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
+            engine.analyze(if named.is_empty() { Analysis::ALL } else { &named })
+        };
+        self.with(py, analyze).map(tables)
+    }
+
+    fn convert(&self, py: Python<'_>, arguments: ConvertArguments) -> PyResult<Vec<String>> {
+        self.with(py, |engine| Ok(engine.convert(&arguments.options()?)?.files))
+    }
+
+    fn interrupt(&self) {
+        self.caller.monitor.cancel();
+    }
+
+    /// Dropping the engine's session writes its disassembly back.
+    fn close(&self, py: Python<'_>) -> PyResult<()> {
+        let engine = self.engine.lock().take();
+        if self.caller.is_inherited() {
+            // It is the parent's, and so are its temporary files.
+            std::mem::forget(engine);
+            return Ok(());
+        }
+        py.detach(|| drop(engine));
+        self.caller.pass_on_notices(py)
+    }
+}
+
+impl Session {
+    fn with<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&rocpd_engine::Session) -> Result<T, Error> + Send,
+    ) -> PyResult<T> {
+        let engine = self.engine.lock().clone();
+        let closed = || raise(py, &Error::Usage("the connection is closed".to_owned()));
+        let engine = engine.ok_or_else(closed)?;
+        self.caller.call(py, move || work(&engine))
+    }
+}
+
+fn tables(report: Report) -> Tables {
+    (
+        report.tables.into_iter().map(|table| (table.name, Answer(table.rows))).collect(),
+        report.notes,
+    )
+}
+
+/// Takes what `sqlite3` takes, and NumPy's numbers.
+fn value(object: &Bound<PyAny>) -> PyResult<OwnedValue> {
+    let real = |real: f64| if real.is_nan() { OwnedValue::Null } else { OwnedValue::Real(real) };
+    let kind = object.get_type().name()?;
+    Ok(if object.is_none() {
+        OwnedValue::Null
+    } else if object.is_instance_of::<PyString>() {
+        OwnedValue::Text(object.extract()?)
+    } else if object.is_instance_of::<PyFloat>() || kind == "float32" {
+        real(object.extract()?)
+    } else if object.is_instance_of::<PyBytes>() || kind == "bytearray" || kind == "memoryview" {
+        OwnedValue::Blob(object.py().get_type::<PyBytes>().call1((object,))?.extract()?)
+    } else if object.hasattr("__index__")? {
+        OwnedValue::Integer(object.extract()?)
+    } else {
+        return Err(PyTypeError::new_err(format!("a parameter cannot be of type {kind}")));
+    })
+}
