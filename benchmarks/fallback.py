@@ -9,9 +9,9 @@ about four times as long; a quadratic plan would take sixteen.
 """
 
 import argparse
-import subprocess
 import sys
-import time
+
+from measure import run
 
 WORST_GROWTH = 8
 QUERIES = {
@@ -35,12 +35,6 @@ QUERIES = {
 }
 
 
-def seconds(command: list[str]) -> float:
-    started = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - started
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -52,17 +46,8 @@ def main() -> None:
     print(f"{'query':20} {'quarter':>9} {'whole':>9} {'growth':>7}")
     growths = []
     for name, sql in QUERIES.items():
-        command = [
-            args.rocpd,
-            "query",
-            "-i",
-            args.input,
-            "--engine",
-            "sqlite",
-            "--query",
-            sql,
-        ]
-        quarter, whole = (seconds([*command, "--end", end]) for end in ("25%", "100%"))
+        command = [args.rocpd, "query", "-i", args.input, "--engine", "sqlite", "--query", sql]
+        quarter, whole = (run([*command, "--end", end]).seconds for end in ("25%", "100%"))
         growths.append(whole / quarter)
         print(
             f"{name:20} {quarter:8.2f}s {whole:8.2f}s {whole / quarter:6.1f}x",

@@ -14,10 +14,10 @@ import struct
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+
+from measure import quickest_call
 
 FIELD = "hw_id_simd_id"
 OURS = f"SELECT {FIELD}, count(*) FROM rocpd_gpu_pc_sample GROUP BY 1 ORDER BY 1"
@@ -58,28 +58,18 @@ def ask_rocpd(program: Path, database: Path) -> Rows:
             return [tuple(map(int, row)) for row in list(csv.reader(file))[1:]]
 
 
-def best_of(runs: int, work: Callable[[], Rows]) -> tuple[float, Rows]:
-    results = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        rows = work()
-        results.append((time.perf_counter() - start, rows))
-    return min(results)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("rocpd", type=Path, help="a release build")
     parser.add_argument("folder", type=Path, help="what `rocpd-generate pc-samples` wrote")
-    parser.add_argument("--runs", type=int, default=2, help="of each; the fastest counts")
     args = parser.parse_args()
     databases = sorted(args.folder.rglob("*.db"))
     if len(databases) != 1:
         sys.exit(f"{args.folder} must hold one database, not {len(databases)}")
 
     # Ours goes first, so that it is the one that warms the page cache.
-    our_seconds, ours = best_of(args.runs, lambda: ask_rocpd(args.rocpd, databases[0]))
-    their_seconds, theirs = best_of(args.runs, lambda: ask_sqlite(databases[0]))
+    our_seconds, ours = quickest_call(lambda: ask_rocpd(args.rocpd, databases[0]))
+    their_seconds, theirs = quickest_call(lambda: ask_sqlite(databases[0]))
     if ours != theirs:
         sys.exit(f"the answers differ:\n  rocpd  {ours}\n  SQLite {theirs}")
     print(f"{sum(count for _, count in ours):,} synthetic samples, grouped by {FIELD}")
