@@ -2,8 +2,6 @@
 //!
 //! Results go to stdout or to files. Progress, warnings and errors go to stderr.
 
-#![allow(dead_code, unused_imports, reason = "for the commands that are still to come")]
-
 mod commands;
 mod error;
 mod flags;

@@ -18,7 +18,7 @@ fn sqlite3(scratch: &Scratch, database: &str, sql: &str) -> String {
 }
 
 fn rank(pid: i64, kernel: &str) -> Profile {
-    Profile::new().pid(pid.try_into().unwrap()).with(Kernel::new(kernel, 100, 100 + pid))
+    Profile::new().pid(pid).with(Kernel::new(kernel, 100, 100 + pid))
 }
 
 /// Every cell of every table, with its storage class.

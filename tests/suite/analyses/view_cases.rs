@@ -118,7 +118,7 @@ fn the_training_job_of_the_corpus() {
 #[test]
 fn real_files_have_their_metrics_and_one_launch_a_kernel() {
     for (file, readings) in [("systems-transpose", "1296"), ("systems-prerelease", "1236")] {
-        let Some(path) = corpus(&format!("real/{file}.db")) else { return };
+        let Some(path) = corpus(format!("real/{file}.db")) else { return };
         let session = open(&path, Engine::DataFusion);
         assert_eq!(lines(&session, "SELECT count(*) FROM metric_samples"), [readings]);
         assert_eq!(lines(&session, "SELECT count(*) FROM kernel_launches"), ["1004"]);

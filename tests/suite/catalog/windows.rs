@@ -95,7 +95,7 @@ fn a_window_that_does_not_fit_says_why() {
         let found = kept(&[trace(1000)], flags);
         assert!(found.contains(expected), "{flags:?}: {found}");
     }
-    assert!(kept(&[Profile::new()], &[("start", "1%")]).contains("no timed event"));
+    assert!(kept(&[Profile::new()], &[("start", "1%")]).contains("no timing data"));
 }
 
 #[test]
