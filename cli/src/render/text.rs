@@ -63,7 +63,7 @@ pub(crate) fn fit(text: &str, columns: usize, max_lines: usize) -> Vec<String> {
     fitted
 }
 
-/// Splits off the first line of `text`, at a space or punctuation unless that wastes half the line.
+/// Splits off the first line of `text`, at a space, or inside a word that is too long anyway.
 /// The line holds at least one character, so that wrapping always ends.
 pub(crate) fn break_line(
     text: &str,
@@ -71,13 +71,20 @@ pub(crate) fn break_line(
     char_width: impl Fn(char) -> usize,
 ) -> (&str, &str) {
     let first_length = text.chars().next().map_or(0, char::len_utf8);
-    let limit = prefix_length(text, room, char_width).max(first_length);
+    let limit = prefix_length(text, room, &char_width).max(first_length);
     if limit == text.len() || text[limit..].starts_with(' ') {
         return (&text[..limit], text[limit..].trim_start_matches(' '));
     }
-    let after =
-        |marks: &[char]| text[..limit].rfind(marks).map(|at| at + 1).filter(|at| at * 2 > limit);
-    let end = after(&[' ']).or_else(|| after(&[',', '_', '/', ':', '<', '('])).unwrap_or(limit);
+    let after = |marks: &[char]| text[..limit].rfind(marks).map(|at| at + 1);
+    let fills_half = |at: &usize| at * 2 > limit;
+    let word_fits = |at: &usize| {
+        let word = text[*at..].split(' ').next().unwrap_or_default();
+        prefix_length(word, room, &char_width) == word.len()
+    };
+    let end = after(&[' '])
+        .filter(|at| fills_half(at) || word_fits(at))
+        .or_else(|| after(&[',', '_', '/', ':', '<', '(']).filter(fills_half))
+        .unwrap_or(limit);
     (text[..end].trim_end_matches(' '), &text[end..])
 }
 

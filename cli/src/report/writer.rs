@@ -1,6 +1,6 @@
 //! Sends a report to files, the console, the clipboard and mail.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 
 use rocpd_connectors::output::Destination;
 use rocpd_connectors::store::Store;
@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::flags::OutputFlags;
 use crate::render::html::Page;
 use crate::render::{console, html, screen, text};
-use crate::terminal::{self, Progress, Screen, Style};
+use crate::terminal::{self, Progress, Screen, Stream, Style};
 
 /// The value of `-o` that prints a file's content.
 const STDOUT: &str = "-";
@@ -27,10 +27,10 @@ pub(crate) struct Writer {
 impl Writer {
     /// Files come first and all together, so that they exist whatever happens to the rest.
     pub fn write(&self, report: &Report) -> Result<()> {
-        if self.prints_file() {
-            return self.print_file(report);
-        }
-        let files = self.write_files(report)?;
+        let files = match self.stream() {
+            Some(stream) => self.print_files(report, stream).map(|()| Vec::new())?,
+            None => self.write_files(report)?,
+        };
         if self.formats.contains(&Format::Console) {
             terminal::to_stdout(|out| write_console(report, Screen::of(io::stdout()), out))?;
         }
@@ -51,19 +51,19 @@ impl Writer {
         self.formats.contains(&Format::Html)
     }
 
-    pub fn only_console(&self) -> bool {
-        self.formats == [Format::Console]
-    }
-
     /// Refuses, or warns of, what cannot be done together.
     pub fn check(&self) -> Result<()> {
-        if self.prints_file() && self.formats.len() > 1 {
-            return Err(Error::usage("`-o -` prints one format only"));
-        }
-        if self.prints_file() && self.formats[0].is_binary() && io::stdout().is_terminal() {
+        let has_binary = self.formats.iter().any(|format| format.is_binary());
+        if has_binary && self.stream().is_some_and(Stream::is_terminal) {
             return Err(Error::usage("this format is not text; redirect it, or give -o a name"));
         }
-        if self.mail.is_some() && (self.prints_file() || self.file_formats().next().is_none()) {
+        if has_binary && self.stream().is_some() && self.formats.len() > 1 {
+            return Err(Error::usage(
+                "pdf, parquet and arrow cannot share a stream with another format",
+            ));
+        }
+        if self.mail.is_some() && (self.file_formats().next().is_none() || self.stream().is_some())
+        {
             terminal::warn(
                 "no mail is sent, as there is no file to attach; add --format csv or html",
             );
@@ -71,22 +71,28 @@ impl Writer {
         Ok(())
     }
 
-    fn prints_file(&self) -> bool {
-        self.file_formats().next().is_some() && self.output.name("") == STDOUT
+    /// The stream that takes the files' content, if one does.
+    fn stream(&self) -> Option<Stream> {
+        self.file_formats().next()?;
+        let is_stdout = self.output.name("") == STDOUT;
+        is_stdout.then_some(Stream::Stdout).or_else(|| Stream::named(&self.output.directory()))
     }
 
     fn file_formats(&self) -> impl Iterator<Item = (Format, &'static str)> {
         self.formats.iter().filter_map(|&format| Some((format, format.extension()?)))
     }
 
-    fn print_file(&self, report: &Report) -> Result<()> {
-        let format = self.formats[0];
-        if report.tables.len() > 1 && !format.holds_a_report() {
-            return Err(Error::usage(
-                "`-o -` prints one file, but this format has one for each table",
-            ));
+    /// Formats and tables follow one another.
+    fn print_files(&self, report: &Report, stream: Stream) -> Result<()> {
+        for (format, _) in self.file_formats() {
+            if report.tables.len() > 1 && format.is_binary() && !format.holds_a_report() {
+                return Err(Error::usage(
+                    "this format needs a file for each table; give -o a name",
+                ));
+            }
+            stream.print(|out| self.renderer.render(format, &report.whole(), out))?;
         }
-        terminal::text_to_stdout(|out| self.renderer.render(format, &report.whole(), out))
+        Ok(())
     }
 
     /// Gives the files' locations.

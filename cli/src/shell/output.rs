@@ -10,7 +10,7 @@ use rocpd_engine::{Answer, Session};
 use crate::error::Result;
 use crate::render::{console, screen};
 use crate::report::{Format, Renderer, Report};
-use crate::terminal::{self, Screen};
+use crate::terminal::{self, Screen, Stream};
 
 pub(super) const INTERACTIVE_ROWS: usize = 40;
 
@@ -66,7 +66,7 @@ impl Output {
                 let max_rows = if query.is_some() { self.max_rows } else { usize::MAX };
                 terminal::to_stdout(|out| screen::write(&answer, screen, max_rows, out))
             }
-            None => terminal::text_to_stdout(|out| write(self.mode.format(), out)),
+            None => Stream::Stdout.print(|out| write(self.mode.format(), out)),
         }
     }
 }

@@ -8,11 +8,43 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) use progress::Progress;
+use rocpd_connectors::export::choose;
 
 use crate::error::{Error, Result};
 use crate::render::text;
 
 static STDOUT_IS_CLOSED: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy)]
+pub(crate) enum Stream {
+    Stdout,
+    Stderr,
+}
+
+impl Stream {
+    /// The profiler takes these two words for the streams, where a folder or file is named.
+    pub fn named(word: &str) -> Option<Self> {
+        choose(word, &[("stdout", Self::Stdout), ("stderr", Self::Stderr)]).ok()
+    }
+
+    pub fn is_terminal(self) -> bool {
+        match self {
+            Self::Stdout => io::stdout().is_terminal(),
+            Self::Stderr => io::stderr().is_terminal(),
+        }
+    }
+
+    /// Prints a format that keeps control characters. A terminal gets them spelt out.
+    pub fn print(self, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
+        let write = |out: &mut (dyn Write + Send)| {
+            if self.is_terminal() { write(&mut Escaping(out)) } else { write(out) }
+        };
+        match self {
+            Self::Stdout => to_stdout(write),
+            Self::Stderr => write(&mut io::stderr()),
+        }
+    }
+}
 
 /// Runs `write` on buffered stdout. A reader that has seen enough, as `head` has, is no error.
 pub(crate) fn to_stdout(write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
@@ -30,13 +62,6 @@ pub(crate) fn stdout_is_closed() -> bool {
 /// Prints lines of a result.
 pub(crate) fn print(lines: &str) -> Result<()> {
     to_stdout(|out| Ok(writeln!(out, "{}", text::lines(lines))?))
-}
-
-/// As [`to_stdout`], for a text format that keeps control characters. A terminal gets them spelt out.
-pub(crate) fn text_to_stdout(
-    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
-) -> Result<()> {
-    to_stdout(|out| if io::stdout().is_terminal() { write(&mut Escaping(out)) } else { write(out) })
 }
 
 pub(crate) fn error(message: &str) {

@@ -84,6 +84,35 @@ def no_chart(page):
     expect(page.get_by_role("status")).to_have_text("3 rows")
 
 
+def summary(page):
+    """Four ranks."""
+    expect(page.locator(".chart h2")).to_have_text(["Top kernels", "GPU utilisation over time", "Kernel time by rank"])
+    assert page.locator(".chart path.mark").count() == 4
+    heat_map = page.locator(".chart canvas")
+    heat_map.hover(position={"x": heat_map.bounding_box()["width"] * 5 / 8, "y": 5})
+    expect(page.locator(".tip")).to_contain_text("rank 2")
+
+    kernels = page.locator("#kernels_summary")
+    kernels.get_by_role("button", name="MIN (nsec)").click()
+    shortest = [int(text) for text in column(kernels, 6)]
+    assert len(set(shortest)) > 2 and shortest == sorted(shortest, reverse=True)
+
+
+def crowded_heat_map(page):
+    """One slow rank among more ranks than there are pixels."""
+    darkest = page.evaluate("""() => {
+        const ranks = Array.from({ length: 5000 }, (_, rank) => rank);
+        const series = [{ name: "gemm", values: ranks.map((rank) => (rank === 4321 ? 9 : 1)) }];
+        const plot = document.querySelector(".plot");
+        showChart(plot, { kind: "heat_map", unit: "count", columns: ranks.map((rank) => `rank ${rank}`), series });
+        const canvas = plot.querySelector("canvas");
+        const reds = canvas.getContext("2d").getImageData(0, 0, canvas.width, 1).data.filter((_, i) => i % 4 === 0);
+        return reds.indexOf(Math.min(...reds));
+    }""")
+    page.locator("canvas").first.hover(position={"x": darkest + 0.5, "y": 5})
+    expect(page.locator(".tip")).to_have_text("gemm\nrank 4321\n9")
+
+
 def check(browser, name, path):
     url = Path(path).resolve().as_uri()
     page = browser.new_page()

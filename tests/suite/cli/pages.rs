@@ -1,5 +1,7 @@
 //! HTML pages, in a real browser. The checks are in `browser.py`.
 
+use rocpd_benchmarks::TrainingJob;
+
 use super::{awkward_query, query, scratch, script, series};
 
 #[test]
@@ -26,6 +28,10 @@ fn tables_sort_and_filter_and_dashboards_chart_them() {
         run.args(["-f", format, "-d", ".", "-o", &file]).succeeds();
         checks.extend([check.to_owned(), file]);
     }
+    TrainingJob::default().write(&scratch.path("job")).unwrap();
+    scratch.rocpd(["summary", "-i", "job", "-f", "html", "-d", "."]).succeeds();
+    checks
+        .extend(["summary", "summary.html", "crowded_heat_map", "summary.html"].map(String::from));
     // Programs that read the markup get every row.
     assert_eq!(scratch.read("many_rows_html.html").matches("<tr><td>k").count(), 5000);
     script(&scratch, "browser.py", checks).succeeds();

@@ -30,6 +30,12 @@ fn a_table_gives_up_decimals_then_text_then_columns() {
 }
 
 #[test]
+fn a_name_wraps_between_its_words() {
+    let table = shown(query(&scratch(), "SELECT 1 AS \"MIN (nsec)\", 2 AS \"MAX (nsec)\""), 20);
+    assert!(table.starts_with("      MIN        MAX\n   (nsec)     (nsec)\n"), "{table}");
+}
+
+#[test]
 fn no_line_is_wider_than_the_terminal() {
     let scratch = scratch();
     for columns in [20, 61, 133] {

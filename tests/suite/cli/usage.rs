@@ -89,6 +89,8 @@ fn output_names_come_from_flags_then_variables() {
         assert_eq!(output.stdout, "");
         assert_eq!(output.stderr, format!("Exported to: {}\n", scratch.path(path).display()));
     }
+    assert_eq!(csv().env("ROCPROF_OUTPUT_PATH", "stdout").succeeds().stdout, "1\n1\n");
+    assert_eq!(csv().args(["-d", "stderr"]).succeeds().stderr, "1\n1\n");
     assert_eq!(csv().env("ROCPD_LOG_LEVEL", "error").succeeds().stderr, "");
 }
 
@@ -185,6 +187,36 @@ fn launchers_are_small_and_say_when_rocpd_is_missing() {
         &scratch.command(scratch.path("rocpd2csv")).fails(),
         "which rocpd2csv needs beside it",
     );
+}
+
+#[test]
+fn an_alias_is_its_command_with_the_format_fixed() {
+    let scratch = scratch();
+    let alias = |name| scratch.command(program(name)).args(["-i", "a.db", "-d", "out"]);
+    alias("rocpd2pftrace").env("ROCPROF_OUTPUT_FORMAT", "csv").succeeds();
+    assert_eq!(scratch.files("out"), ["out_results.pftrace"]);
+    assert_has(
+        &alias("rocpd2csv").args(["-f", "json"]).fails(),
+        "rocpd2csv takes no --output-format",
+    );
+    assert_has(&alias("rocpd2summary").succeeds().stdout, "KERNELS_SUMMARY:");
+}
+
+/// Flags are promised for ever, so a change to one must be deliberate.
+#[test]
+fn the_help_is_as_recorded() {
+    let scratch = Scratch::new();
+    let help = scratch.rocpd(["-h"]).succeeds().stdout;
+    let list = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    let commands = list.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    for command in commands.filter(|command| !["", "help"].contains(command)) {
+        insta::assert_snapshot!(command, scratch.rocpd([command, "-h"]).succeeds().stdout);
+    }
+    insta::assert_snapshot!("rocpd", help);
 }
 
 #[test]

@@ -8,11 +8,10 @@ use std::io;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use rocpd_connectors::export::choose;
 use rocpd_engine::{AgentIndex, ConvertOptions, CsvDialect, ExportFormat};
-use variables::Stream;
 
 use crate::error::{Error, Result};
 use crate::flags::{InputFlags, OutputFlags};
-use crate::terminal::{self, Progress};
+use crate::terminal::{self, Progress, Stream};
 
 const BACKENDS: &[(&str, ())] = &[("inprocess", ()), ("system", ())];
 const FILL_POLICIES: &[(&str, ())] = &[("discard", ()), ("ring_buffer", ())];

@@ -7,18 +7,7 @@ use rocpd_engine::{AgentIndex, ConvertOptions, ExportFormat, TimeUnit};
 
 use crate::error::{Error, Result};
 use crate::flags::expand_path;
-
-#[derive(Clone, Copy)]
-pub(super) enum Stream {
-    Stdout,
-    Stderr,
-}
-
-impl Stream {
-    pub fn named(word: &str) -> Option<Self> {
-        choose(word, &[("stdout", Self::Stdout), ("stderr", Self::Stderr)]).ok()
-    }
-}
+use crate::terminal::Stream;
 
 /// The variable that is set, and its value.
 fn find(name: &str) -> Option<(String, String)> {
