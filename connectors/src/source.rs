@@ -8,7 +8,7 @@ use arrow::array::{ArrayRef, Int64Array};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::cell::{Class, Reading};
+use crate::cell::{Cells, Class, Reading};
 
 /// The rows that a scan aims to put in one batch.
 pub const BATCH_ROWS: usize = 8192;
@@ -77,6 +77,27 @@ pub struct StoredObject {
     pub table_name: String,
     pub root_page: i64,
     pub sql: Option<String>,
+}
+
+impl StoredObject {
+    /// The batch has the five columns of `sqlite_master`, and then the rowid.
+    pub(crate) fn from_batch(batch: &Batch) -> Result<Vec<Self>> {
+        let cells =
+            batch.columns.iter().map(|column| Cells::new(column)).collect::<Result<Vec<_>>>()?;
+        let object = |row| {
+            let text = |column: usize| cells[column].get(row).as_text().map(str::to_owned);
+            let integer = |column: usize| cells[column].get(row).as_integer().unwrap_or(0);
+            Self {
+                kind: text(0).unwrap_or_default(),
+                name: text(1).unwrap_or_default(),
+                table_name: text(2).unwrap_or_default(),
+                root_page: integer(3),
+                sql: text(4),
+                rowid: integer(5),
+            }
+        };
+        Ok((0..batch.rows).map(object).collect())
+    }
 }
 
 /// Becomes a row of `problems`.

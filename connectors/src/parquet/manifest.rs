@@ -20,6 +20,9 @@ pub const SCHEMA_TABLE: &str = "sqlite_master";
 /// A manifest takes about 2 KB for each recording.
 const MAX_BYTES: u64 = 256 << 20;
 
+/// Work is shared out by these counts before any file is opened.
+const MAX_FILE_ROWS: u64 = 1 << 32;
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Manifest {
     pub format: String,
@@ -97,7 +100,15 @@ impl Manifest {
                 head.format_version
             )));
         }
-        serde_json::from_slice(&bytes).map_err(damaged)
+        let manifest: Self = serde_json::from_slice(&bytes).map_err(damaged)?;
+        let recorded = manifest.recordings.iter().flat_map(|recording| recording.tables.values());
+        let mut files = recorded
+            .chain(manifest.other_tables.values())
+            .flat_map(|table| table.files.iter().flatten());
+        if files.any(|file| file.rows > MAX_FILE_ROWS) {
+            return Err(refuse("it is damaged: a file has too many rows".to_owned()));
+        }
+        Ok(manifest)
     }
 
     /// The position of a layout, which is added if it is new.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::manifest::{Manifest, SCHEMA_TABLE, TableEntry};
 use super::table::ParquetTable;
-use crate::cell::{Cells, Reading};
+use crate::cell::Reading;
 use crate::inputs::PARQUET_MARKER;
 use crate::source::{
     Column, ScanRequest, Source, StoredObject, StoredRecording, Table, Wanted, Warning,
@@ -129,21 +129,7 @@ impl Source for ParquetSource {
         let wanted = |column| Wanted { column, reading: Reading::Exact };
         let columns = positions.chain([Wanted::ROWID]).map(wanted).collect();
         for batch in table.scan(&ScanRequest { columns, ..ScanRequest::default() })? {
-            let batch = batch?;
-            let cells =
-                batch.columns.iter().map(|array| Cells::new(array)).collect::<Result<Vec<_>>>()?;
-            objects.extend((0..batch.rows).map(|row| {
-                let text = |column: usize| cells[column].get(row).as_text().map(str::to_owned);
-                let integer = |column: usize| cells[column].get(row).as_integer().unwrap_or(0);
-                StoredObject {
-                    kind: text(0).unwrap_or_default(),
-                    name: text(1).unwrap_or_default(),
-                    table_name: text(2).unwrap_or_default(),
-                    root_page: integer(3),
-                    sql: text(4),
-                    rowid: integer(5),
-                }
-            }));
+            objects.extend(StoredObject::from_batch(&batch?)?);
         }
         Ok(objects)
     }

@@ -212,20 +212,7 @@ fn stored_objects(file: &Arc<File>) -> Result<Vec<StoredObject>> {
             Error::Misfit { .. } => file.damaged("its list of tables is invalid"),
             error => error,
         })?;
-        let cells: Vec<Cells> =
-            batch.columns.iter().map(|column| Cells::new(column)).try_collect()?;
-        objects.extend((0..batch.rows).map(|row| {
-            let text = |column: usize| cells[column].get(row).as_text().map(str::to_owned);
-            let integer = |column: usize| cells[column].get(row).as_integer().unwrap_or(0);
-            StoredObject {
-                kind: text(0).unwrap_or_default(),
-                name: text(1).unwrap_or_default(),
-                table_name: text(2).unwrap_or_default(),
-                root_page: integer(3),
-                sql: text(4),
-                rowid: integer(5),
-            }
-        }));
+        objects.extend(StoredObject::from_batch(&batch)?);
     }
     Ok(objects)
 }

@@ -52,8 +52,9 @@ impl Writer<'_> {
                 event.int(Key::Tid, tid).text(Key::Kind, kind).text(Key::Operation, &name);
                 event.unsigned(Key::Correlation, batch.stack_id.unsigned(row));
                 event.unsigned(Key::Ancestor, batch.parent_stack_id.unsigned(row));
-                // A streaming counter's sample has its kernel's `stack_id`, but did not launch it.
-                if family != category::KERNEL {
+                // A streaming counter's sample, or a region that stands for the work itself, has
+                // the `stack_id` of a launch that it did not make.
+                if ![category::KERNEL, category::COPY].contains(&family) {
                     event.flows(launches.leaving(batch.stack_id.get(row)));
                 }
                 for [_, name, value] in arguments.of(batch.event_id.optional(row)) {
