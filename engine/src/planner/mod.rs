@@ -23,6 +23,9 @@ use crate::resources::Resources;
 pub(crate) fn session_state(resources: &Resources) -> crate::Result<SessionState> {
     let mut rules = PhysicalOptimizer::new().rules;
     rules.insert(0, Arc::new(joins::JoinConstants));
+    // These find a column by its name, which both sides of a join may have, and so can filter the
+    // wrong one. The logical plan has moved the filters already.
+    rules.retain(|rule| !rule.name().starts_with("FilterPushdown"));
     Ok(SessionStateBuilder::new()
         .with_optimizer_rules(crate::sql::optimizer_rules())
         .with_physical_optimizer_rules(rules)
