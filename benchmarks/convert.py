@@ -1,5 +1,7 @@
 """`rocpd convert`, and the sqlite3 shell writing `kernels` and `regions` as CSV, by start."""
 
+from __future__ import annotations
+
 import os
 import tempfile
 from pathlib import Path

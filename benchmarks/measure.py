@@ -1,5 +1,7 @@
 """Timing a program or a function. The quickest of a few runs counts."""
 
+from __future__ import annotations
+
 import os
 import subprocess
 import sys

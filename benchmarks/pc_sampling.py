@@ -59,7 +59,9 @@ def ask_rocpd(program: Path, database: Path) -> Rows:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("rocpd", type=Path, help="a release build")
     parser.add_argument("folder", type=Path, help="what `rocpd-generate pc-samples` wrote")
     args = parser.parse_args()

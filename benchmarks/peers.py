@@ -31,7 +31,11 @@ def by_name(rows: str, names: str, column: str) -> str:
 QUERIES = {
     "hot_kernels": Query(
         "SELECT name, count(*), sum(duration) FROM kernels GROUP BY name",
-        by_name('SELECT kernel_id, "end" - start FROM rocpd_kernel_dispatch@', "info_kernel_symbol", "display_name"),
+        by_name(
+            'SELECT kernel_id, "end" - start FROM rocpd_kernel_dispatch@',
+            "info_kernel_symbol",
+            "display_name",
+        ),
     ),
     "name_filter": Query(
         "SELECT pid, count(*), sum(duration) FROM kernels WHERE name LIKE '%GEMM%' GROUP BY pid",
@@ -116,13 +120,17 @@ class DuckDB:
         self.suffixes = {}
         for path in files:
             with connect(path) as database:
-                (self.suffixes[path],) = database.execute("SELECT value FROM rocpd_metadata WHERE tag = 'uuid'").fetchone()
+                (self.suffixes[path],) = database.execute(
+                    "SELECT value FROM rocpd_metadata WHERE tag = 'uuid'"
+                ).fetchone()
 
     def ask(self, query: Query) -> Totals:
         rows = []
         for path, suffix in self.suffixes.items():
             quoted = str(path).replace("'", "''")
-            self.database.execute(f"ATTACH '{quoted}' AS profile (TYPE sqlite, READ_ONLY); USE profile")
+            self.database.execute(
+                f"ATTACH '{quoted}' AS profile (TYPE sqlite, READ_ONLY); USE profile"
+            )
             rows += self.database.execute(query.tuned.replace("@", suffix)).fetchall()
             self.database.execute("USE memory; DETACH profile")
         return add_up(rows)
@@ -131,5 +139,9 @@ class DuckDB:
         """On the export's own `kernels` and `regions`, which need no joins."""
         for view in ("kernels", "regions"):
             self.database.read_parquet(str(export / view / "*.parquet")).create_view(view)
-        sql = query.on_views.replace("lag(end)", 'lag("end")').replace(" end AS", ' "end" AS').replace("LIKE", "ILIKE")
+        sql = (
+            query.on_views.replace("lag(end)", 'lag("end")')
+            .replace(" end AS", ' "end" AS')
+            .replace("LIKE", "ILIKE")
+        )
         return add_up(self.database.execute(sql).fetchall())

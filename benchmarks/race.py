@@ -8,6 +8,8 @@
 The profiles take about 15 GB, and are kept for the next run. The answers must agree.
 """
 
+from __future__ import annotations
+
 import argparse
 import csv
 import io
@@ -39,7 +41,9 @@ def show(*cells: str) -> None:
 
 
 def show_race(work: str, ours: Run, peers: dict[str, float]) -> None:
-    against = ", ".join(f"{seconds / ours.seconds:.1f}× {name} ({seconds:.2f} s)" for name, seconds in peers.items())
+    against = ", ".join(
+        f"{seconds / ours.seconds:.1f}× {name} ({seconds:.2f} s)" for name, seconds in peers.items()
+    )
     show(work, f"{ours.seconds:.3f} s, {ours.megabytes:.0f} MB", against)
 
 
@@ -60,9 +64,22 @@ class Races:
         return files
 
     def query(self, inputs: list[Path], query: Query) -> list[str | Path]:
-        return [self.rocpd, "query", "-i", *inputs, "--query", query.on_views, "-f", "csv", "-o", "-"]
+        return [
+            self.rocpd,
+            "query",
+            "-i",
+            *inputs,
+            "--query",
+            query.on_views,
+            "-f",
+            "csv",
+            "-o",
+            "-",
+        ]
 
-    def race(self, work: str, ours: Run, peers: dict[str, Callable[[], Totals]]) -> dict[str, float]:
+    def race(
+        self, work: str, ours: Run, peers: dict[str, Callable[[], Totals]]
+    ) -> dict[str, float]:
         """Gives each peer's time over ours."""
         answer = add_up(list(csv.reader(io.StringIO(ours.stdout)))[1:])
         times = {}
@@ -81,24 +98,40 @@ class Races:
                 "DuckDB": partial(duck.ask, query),
                 "SQLite": partial(ask_sqlite, files, query),
             }
-            ratio = self.race(f"`{name}` on `{workload}`", quickest(self.query(files, query)), peers)
+            ratio = self.race(
+                f"`{name}` on `{workload}`", quickest(self.query(files, query)), peers
+            )
             ratios.append(ratio | {"the faster": min(ratio.values())})
         if len(ratios) == len(QUERIES):
-            means = (f"{statistics.geometric_mean(r[peer] for r in ratios):.1f}× {peer}" for peer in ratios[0])
+            means = (
+                f"{statistics.geometric_mean(r[peer] for r in ratios):.1f}× {peer}"
+                for peer in ratios[0]
+            )
             show(f"**Geometric mean on `{workload}`**", "", f"**{', '.join(means)}**")
 
     def floor(self) -> None:
         files = self.files("long")
-        for name, table in (("hot_kernels", "rocpd_kernel_dispatch"), ("api_calls", "rocpd_region")):
+        for name, table in (
+            ("hot_kernels", "rocpd_kernel_dispatch"),
+            ("api_calls", "rocpd_region"),
+        ):
             reading = float(run([self.programs / "rocpd-read-pages", files[0], table]).stdout)
             ours = min(run(self.query(files, QUERIES[name])).cpu_seconds for _ in range(9))
-            show(f"CPU time of `{name}`", f"{ours:.3f} s", f"{ours / reading:.1f} times reading its pages ({reading:.3f} s)")
+            show(
+                f"CPU time of `{name}`",
+                f"{ours:.3f} s",
+                f"{ours / reading:.1f} times reading its pages ({reading:.3f} s)",
+            )
 
     def exports(self) -> None:
         (database,) = self.files("long")
         theirs = convert.time_sqlite(database)
         for name in convert.FORMATS:
-            show_race(f"`convert -f {name}`", convert.time_rocpd(self.rocpd, database, name), {"`sqlite3`": theirs.seconds})
+            show_race(
+                f"`convert -f {name}`",
+                convert.time_rocpd(self.rocpd, database, name),
+                {"`sqlite3`": theirs.seconds},
+            )
 
     def summaries(self) -> None:
         files = self.files("long")
@@ -106,7 +139,9 @@ class Races:
         show_race("`summary` of `long`, by domain and rank too", ours, {"SQLite": seconds})
         for workload in ("long", "job"):
             files = self.files(workload)
-            plain, analysis = (quickest([self.rocpd, name, "-i", *files]) for name in ("summary", "analyze"))
+            plain, analysis = (
+                quickest([self.rocpd, name, "-i", *files]) for name in ("summary", "analyze")
+            )
             show_race(f"`summary` of `{workload}`", plain, {})
             show_race(f"`analyze` of `{workload}`", analysis, {"`summary`": plain.seconds})
 
@@ -114,9 +149,13 @@ class Races:
         files, query = self.files("small"), QUERIES["hot_kernels"]
         script = "import sqlite3, sys; print(sqlite3.connect(sys.argv[1]).execute(sys.argv[2]).fetchall())"
         # Without `site`, so that nothing installed beside it slows Python down.
-        theirs = quickest([Path(sys.executable).resolve(), "-S", "-c", script, files[0], query.on_views], runs=40)
+        theirs = quickest(
+            [Path(sys.executable).resolve(), "-S", "-c", script, files[0], query.on_views], runs=40
+        )
         ours = quickest(self.query(files, query), runs=40)
-        against = f"{theirs.seconds / ours.seconds:.1f}× a Python one-liner ({theirs.seconds:.3f} s)"
+        against = (
+            f"{theirs.seconds / ours.seconds:.1f}× a Python one-liner ({theirs.seconds:.3f} s)"
+        )
         show(f"A query on {files[0].stat().st_size / 1e6:.1f} MB", f"{ours.seconds:.3f} s", against)
 
     def scaling(self) -> None:
@@ -126,7 +165,14 @@ class Races:
             few, many = (quickest(self.query(files, QUERIES[name])) for files in (small, large))
             growth = f"{many.seconds / few.seconds:.1f} times the time, {few.megabytes:.0f} to {many.megabytes:.0f} MB"
             one, two = (
-                quickest(["taskset", "-c", ",".join(map(str, cores[:count])), *self.query(large, QUERIES[name])])
+                quickest(
+                    [
+                        "taskset",
+                        "-c",
+                        ",".join(map(str, cores[:count])),
+                        *self.query(large, QUERIES[name]),
+                    ]
+                )
                 for count in (1, 2)
             )
             show(f"`{name}`, ten times the events", "", growth)
@@ -149,7 +195,11 @@ class Races:
             export = Path(folder, "long_parquet")
             for name, query in QUERIES.items():
                 ours = quickest(self.query([export], query))
-                self.race(f"`{name}` on our Parquet", ours, {"DuckDB": partial(duck.ask_parquet, export, query)})
+                self.race(
+                    f"`{name}` on our Parquet",
+                    ours,
+                    {"DuckDB": partial(duck.ask_parquet, export, query)},
+                )
 
 
 PARTS: dict[str, Callable[[Races], None]] = {
@@ -161,14 +211,18 @@ PARTS: dict[str, Callable[[Races], None]] = {
     "start-up": Races.start_up,
     "scaling": Races.scaling,
     "cold": Races.cold,
-    "calls": lambda races: races.queries("calls", {name: QUERIES[name] for name in ("hot_kernels", "api_calls")}),
+    "calls": lambda races: races.queries(
+        "calls", {name: QUERIES[name] for name in ("hot_kernels", "api_calls")}
+    ),
     "counters": lambda races: races.queries("counters", {"counter_totals": COUNTERS}),
     "parquet": Races.parquet,
 }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("programs", type=Path, help="the folder of a release build")
     parser.add_argument("folder", type=Path, help="where the profiles are kept")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))

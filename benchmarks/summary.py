@@ -10,7 +10,9 @@ from pathlib import Path
 from measure import Run, quickest, quickest_call, run
 from peers import connect
 
-STATISTICS = "count(*), sum(duration), min(duration), max(duration), total(1.0 * duration * duration)"
+STATISTICS = (
+    "count(*), sum(duration), min(duration), max(duration), total(1.0 * duration * duration)"
+)
 MARKER_TEXT = "CASE WHEN category LIKE 'MARKER%' THEN json_extract(extdata, '$.message') END"
 KEYS = {
     "kernels": "name",

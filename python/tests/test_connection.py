@@ -9,7 +9,6 @@ import threading
 from pathlib import Path
 
 import pytest
-
 import rocpd_sql
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"

@@ -4,7 +4,6 @@ import sqlite3
 
 import numpy
 import pytest
-
 import rocpd_sql
 
 
