@@ -14,9 +14,6 @@ const USAGE: u8 = 2;
 pub(crate) enum Error {
     #[error("{message}")]
     Message { status: u8, message: String },
-    /// The command has already said what there is to say.
-    #[error("exit status {0}")]
-    Silent(u8),
     #[error("interrupted")]
     Interrupted,
     /// From a writer, whose message names the file.
@@ -50,7 +47,7 @@ impl Error {
 
     pub fn status(&self) -> u8 {
         match self {
-            Self::Message { status, .. } | Self::Silent(status) => *status,
+            Self::Message { status, .. } => *status,
             Self::Interrupted => interrupt::exit_status(),
             Self::Io(_) => FAILURE,
         }

@@ -34,7 +34,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     match interrupt::check().and(outcome) {
         Ok(()) => 0,
         Err(error) => {
-            if !matches!(error, Error::Silent(_) | Error::Interrupted) {
+            if !matches!(error, Error::Interrupted) {
                 terminal::error(&error.to_string());
             }
             error.status()

@@ -18,8 +18,6 @@ pub(crate) struct Chart {
 pub(crate) enum Unit {
     Nanoseconds,
     Percent,
-    Bytes,
-    Count,
 }
 
 /// One value for each label, x position or column. `None` leaves a hole.

@@ -85,6 +85,7 @@ impl Report {
 pub(crate) struct Table {
     pub name: String,
     pub answer: Answer,
+    /// A line of explanation under the name.
     pub note: Option<String>,
     on_console: bool,
 }
@@ -92,11 +93,6 @@ pub(crate) struct Table {
 impl Table {
     pub fn new(name: impl Into<String>, answer: Answer) -> Self {
         Self { name: name.into(), answer, note: None, on_console: true }
-    }
-
-    /// Adds a line of explanation under the name.
-    pub fn with_note(self, note: impl Into<String>) -> Self {
-        Self { note: Some(note.into()), ..self }
     }
 
     /// Leaves the table out of the console format.
