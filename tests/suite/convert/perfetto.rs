@@ -67,7 +67,9 @@ fn the_trace_processor_finds_every_event_in_its_own_process() {
         SELECT guid, pid, duration FROM regions WHERE category LIKE 'HIP%' OR category IN ('rocm_hip_api', 'rocm_kernel_dispatch'))
         WHERE duration > 0 GROUP BY guid";
         assert_eq!(sorted(by_process), expected(counts));
-        let launched = "SELECT count(*) FROM kernels WHERE stack_id != 0 AND (guid, stack_id) IN (SELECT guid, stack_id FROM regions)";
+        // One profiler stores each kernel a second time, as a region. That is no launch.
+        let launched = "SELECT count(*) FROM kernels WHERE stack_id != 0 AND (guid, stack_id) IN
+            (SELECT guid, stack_id FROM regions WHERE category != 'rocm_kernel_dispatch')";
         assert_eq!(arrows, expected(launched));
         let sampled = "SELECT count(*) FROM rocpd_sample WHERE (guid, event_id) IN
         (SELECT guid, event_id FROM rocpd_pmc_event WHERE sample_id IS NULL)";
