@@ -7,6 +7,7 @@ mod running;
 mod sort;
 mod sort_keys;
 mod stand_in;
+mod top_k;
 
 use std::sync::Arc;
 
@@ -61,7 +62,7 @@ pub(crate) fn finish(plan: Plan) -> Result<Plan> {
 /// Puts quicker operators in the place of some, and leaves the partitions as they are.
 pub(crate) fn speed_up(plan: Plan) -> Result<Plan> {
     let replace = |node: Plan| {
-        let quicker = group_by_id::replace(&node)?;
+        let quicker = group_by_id::replace(&node)?.or_else(|| top_k::replace(&node));
         let quicker = quicker.or_else(|| sort::replace(&node)).or_else(|| running::replace(&node));
         Ok(quicker.map_or(Transformed::no(node), Transformed::yes))
     };
