@@ -5,6 +5,7 @@ mod csv;
 mod json;
 mod otf2;
 mod parquet;
+mod parts;
 mod perfetto;
 mod statistics;
 

@@ -218,6 +218,11 @@ fn a_damaged_or_newer_export_is_refused_by_name() {
     let manifest = format!("{EXPORT}/rocpd-parquet.json");
     scratch.write(
         &manifest,
+        scratch.read(&manifest).replace("\"rows\":5,", "\"rows\":5000000000000000,"),
+    );
+    assert!(error().contains("too many rows"));
+    scratch.write(
+        &manifest,
         scratch.read(&manifest).replace("\"format_version\":1", "\"format_version\":2"),
     );
     assert!(error().contains("format version 2"));
