@@ -82,7 +82,7 @@ pub(super) fn leaves(pages: &Pages, root: u32, part: Part) -> Result<Vec<Node>> 
         if let Some(part) = uncut.take_if(|part| level.len() >= part.count * PAGES_PER_PART) {
             level = level[part.share_of(level.len())].to_vec();
         } else if let Some(part) =
-            uncut.take_if(|part| part.count >= MANY_PARTS && level.len() >= FEW_PAGES)
+            uncut.take_if(|_| part.count >= MANY_PARTS && level.len() >= FEW_PAGES)
         {
             let share;
             (share, uncut) = narrow(part, level.len());
