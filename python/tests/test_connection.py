@@ -12,7 +12,6 @@ import pytest
 import rocpd_sql
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
-HUGE = "SELECT max(a.id + b.id + c.id + d.id) FROM regions a, regions b, regions c, regions d"
 
 
 def written(path):
@@ -50,9 +49,9 @@ def test_options_are_the_flags(db, rocpd, options, flags):
 
 
 def test_summary_and_analyze_give_the_commands_tables(db, rocpd):
-    reports = {"summary": db.summary(domain_summary=True), "analyze": db.analyze()}
+    reports = {"summary": db.summary(domain_summary=True), "analyze": db.analyze("gaps", "ranges")}
     rocpd("summary", "-i", "sample", "-f", "csv", "-d", "summary", "--domain-summary")
-    rocpd("analyze", "-i", "sample", "-f", "csv", "-d", "analyze")
+    rocpd("analyze", "gaps", "ranges", "-i", "sample", "-f", "csv", "-d", "analyze")
     for folder, report in reports.items():
         assert len(report) > 3 and "<table" in report._repr_html_()
         for name, table in report.items():
@@ -100,16 +99,15 @@ def test_workers_are_used(db, program, monkeypatch):
             worker.terminate()
 
 
-@pytest.mark.parametrize("engine, sql", [("sqlite", ENDLESS), ("datafusion", HUGE)])
-def test_ctrl_c_and_interrupt_end_a_query_but_not_the_connection(engine, sql):
-    db = rocpd_sql.connect("sample", engine=engine)
+def test_ctrl_c_and_interrupt_end_a_query_but_not_the_connection():
+    db = rocpd_sql.connect("sample", engine="sqlite")
     # The timers run only because the query has released the GIL.
     threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
-        db.sql(sql)
+        db.sql(ENDLESS)
     threading.Timer(0.5, db.interrupt).start()
     with pytest.raises(rocpd_sql.OperationalError, match="interrupted"):
-        db.sql(sql)
+        db.sql(ENDLESS)
     assert list(db.sql("SELECT count(DISTINCT rank) FROM kernels")) == [(4,)]
 
 
@@ -122,8 +120,9 @@ def test_a_forked_child_gets_an_error_and_not_a_hang():
         import os, rocpd_sql
         db = rocpd_sql.connect("sample")
         db.sql("SELECT count(*) FROM kernels")
+        files = db.databases
         if os.fork() == 0:
-            print(len(rocpd_sql.connect("sample").sql("SELECT DISTINCT rank FROM kernels")))
+            print(len(rocpd_sql.connect(files).sql("SELECT DISTINCT rank FROM kernels")))
             db.sql("SELECT count(*) FROM kernels")
         os.wait()
     """

@@ -6,7 +6,7 @@
 //! A value is shown as SQL writes it, so that its storage class is checked too.
 
 use rocpd_engine::{Engine, OwnedValue};
-use rocpd_tests::repository;
+use rocpd_tests::{Workers, repository};
 use sqllogictest::{DB, DBOutput, DefaultColumnType, Record, Runner};
 
 use super::Engines;
@@ -57,7 +57,7 @@ fn show(value: &OwnedValue) -> String {
     }
 }
 
-fn run_files(name: &'static str, engine: Engine) {
+fn run_files(name: &'static str, engine: Engine, workers: Option<&Workers>) {
     let (mut queries, mut failures) = (0, Vec::new());
     for entry in std::fs::read_dir(repository().join("tests/sql/dialect")).unwrap() {
         let mut records = sqllogictest::parse_file(entry.unwrap().path()).unwrap().into_iter();
@@ -66,8 +66,9 @@ fn run_files(name: &'static str, engine: Engine) {
             _ => None,
         });
         let setup = setup.expect("a file starts by making its tables");
-        let mut runner =
-            Runner::new(|| async { Ok(Database { engines: Engines::new(&setup, engine), name }) });
+        let mut runner = Runner::new(|| async {
+            Ok(Database { engines: Engines::on(workers, &setup, engine), name })
+        });
         for record in records {
             queries += usize::from(matches!(record, Record::Query { .. }));
             failures.extend(runner.run(record).err().map(|error| error.to_string()));
@@ -78,15 +79,20 @@ fn run_files(name: &'static str, engine: Engine) {
 
 #[test]
 fn sqlite_passes_the_files() {
-    run_files("sqlite", Engine::Sqlite);
+    run_files("sqlite", Engine::Sqlite, None);
 }
 
 #[test]
 fn datafusion_passes_the_files() {
-    run_files("datafusion", Engine::DataFusion);
+    run_files("datafusion", Engine::DataFusion, None);
 }
 
 #[test]
 fn the_default_engine_passes_the_files() {
-    run_files("auto", Engine::Auto);
+    run_files("auto", Engine::Auto, None);
+}
+
+#[test]
+fn three_workers_pass_the_files() {
+    run_files("datafusion", Engine::DataFusion, Some(&Workers::start(3)));
 }

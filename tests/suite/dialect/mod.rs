@@ -8,7 +8,7 @@ mod random;
 
 use rocpd_benchmarks::Profile;
 use rocpd_engine::{Engine, Options, OwnedValue, Params, Session};
-use rocpd_tests::Scratch;
+use rocpd_tests::{Scratch, Workers};
 use rusqlite::Connection;
 
 type Rows = Vec<Vec<OwnedValue>>;
@@ -22,6 +22,10 @@ struct Engines {
 
 impl Engines {
     fn new(setup: &str, engine: Engine) -> Self {
+        Self::on(None, setup, engine)
+    }
+
+    fn on(workers: Option<&Workers>, setup: &str, engine: Engine) -> Self {
         let sqlite = Connection::open_in_memory().unwrap();
         sqlite.execute_batch(setup).unwrap();
         let scratch = Scratch::new();
@@ -30,6 +34,10 @@ impl Engines {
         let mut options = Options::default();
         // Several partitions, so that states are saved and merged.
         (options.engine, options.threads) = (engine, Some(3));
+        if let Some(workers) = workers {
+            options.workers = workers.addresses.clone();
+            options.token_file = Some(workers.token_file());
+        }
         let session = Session::open(&[path.to_str().unwrap()], &options).unwrap();
         Self { sqlite, session, _scratch: scratch }
     }
