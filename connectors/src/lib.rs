@@ -9,6 +9,7 @@ pub mod isa;
 mod open;
 pub mod output;
 pub mod package;
+pub mod parallel;
 pub mod parquet;
 pub mod source;
 pub mod sqlite;

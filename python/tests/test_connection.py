@@ -111,6 +111,16 @@ def test_ctrl_c_and_interrupt_end_a_query_but_not_the_connection():
     assert list(db.sql("SELECT count(DISTINCT rank) FROM kernels")) == [(4,)]
 
 
+def test_a_huge_join_in_datafusion_can_be_interrupted():
+    script = """if True:
+        import threading, rocpd_sql
+        db = rocpd_sql.connect("sample", engine="datafusion")
+        threading.Timer(1, db.interrupt).start()
+        db.sql("SELECT max(a.id + b.id + c.id + d.id) FROM regions a, regions b, regions c, regions d")
+    """
+    assert "interrupted" in python("-c", script).stderr
+
+
 def python(*words):
     return subprocess.run([sys.executable, *words], capture_output=True, text=True, timeout=120)
 
@@ -120,9 +130,8 @@ def test_a_forked_child_gets_an_error_and_not_a_hang():
         import os, rocpd_sql
         db = rocpd_sql.connect("sample")
         db.sql("SELECT count(*) FROM kernels")
-        files = db.databases
         if os.fork() == 0:
-            print(len(rocpd_sql.connect(files).sql("SELECT DISTINCT rank FROM kernels")))
+            print(len(rocpd_sql.connect("sample").sql("SELECT DISTINCT rank FROM kernels")))
             db.sql("SELECT count(*) FROM kernels")
         os.wait()
     """

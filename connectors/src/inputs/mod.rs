@@ -8,9 +8,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 pub use index::PACKAGE_VERSION;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::parallel::{self, REQUESTS_AT_ONCE};
 use crate::store::{self, Entry, Store};
 use crate::{Error, Result};
 
@@ -193,7 +193,7 @@ impl Lister<'_> {
             }
             Ok(found)
         };
-        let mut found = subfolders.par_iter().map(look).collect::<Result<Vec<_>>>()?.concat();
+        let mut found = parallel::try_map(REQUESTS_AT_ONCE, &subfolders, look)?.concat();
         if found.iter().any(|input| input.kind != Kind::Parquet) {
             found.retain(|input| input.kind != Kind::Parquet);
         }

@@ -1,9 +1,9 @@
 //! Globs, on any store that lists folders.
 
 use glob::{MatchOptions, Pattern};
-use rayon::prelude::*;
 
 use super::entries;
+use crate::parallel::{self, REQUESTS_AT_ONCE};
 use crate::store::{self, Entry, Store};
 use crate::{Error, Result};
 
@@ -61,7 +61,7 @@ impl Walk<'_> {
             }
         };
         let mut found = if recursive { self.matches(folder, rest, depth)? } else { Vec::new() };
-        found.extend(entries.par_iter().map(below).collect::<Result<Vec<_>>>()?.concat());
+        found.extend(parallel::try_map(REQUESTS_AT_ONCE, &entries, below)?.concat());
         Ok(found)
     }
 }

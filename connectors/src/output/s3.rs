@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
-use rayon::prelude::*;
-
 use super::{Action, Change, files_of, scratch};
 use crate::inputs::is_marker;
+use crate::parallel::{self, REQUESTS_AT_ONCE};
 use crate::store::{self, Remote, Upload};
 use crate::{Error, Result};
 
@@ -25,8 +24,10 @@ pub(super) fn publish(remote: &Remote, changes: &[Change]) -> Result<()> {
             files.push((store::join(location, &name), file));
         }
     }
-    let uploads = files.par_iter().map(|(to, file)| Ok((marks(to), remote.upload(file, to)?)));
-    let uploads: Vec<(bool, Upload)> = uploads.collect::<Result<_>>()?;
+    let uploads: Vec<(bool, Upload)> =
+        parallel::try_map(REQUESTS_AT_ONCE, &files, |(to, file)| {
+            remote.upload(file, to).map(|upload| (marks(to), upload))
+        })?;
     let (markers, others): (Vec<_>, Vec<_>) = uploads.into_iter().partition(|(marks, _)| *marks);
     let replaced: HashSet<&String> = files.iter().map(|(location, _)| location).collect();
 

@@ -67,7 +67,7 @@ fn open_all(
     let opened = parallel::map(threads, inputs, |input| {
         options.monitor.check()?;
         open_one(input, store)
-    })?;
+    });
     let (mut job, mut problems) = (Vec::new(), Vec::new());
     for (input, opened) in inputs.iter().zip(opened) {
         match opened {

@@ -15,6 +15,8 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+use datafusion::physical_plan::coop::CooperativeExec;
+use datafusion::physical_plan::joins::{CrossJoinExec, NestedLoopJoinExec};
 use datafusion::prelude::SessionConfig;
 use rocpd_connectors::source::BATCH_ROWS;
 
@@ -64,7 +66,14 @@ pub(crate) fn speed_up(plan: Plan) -> Result<Plan> {
     let replace = |node: Plan| {
         let quicker = group_by_id::replace(&node)?.or_else(|| top_k::replace(&node));
         let quicker = quicker.or_else(|| sort::replace(&node)).or_else(|| running::replace(&node));
-        Ok(quicker.map_or(Transformed::no(node), Transformed::yes))
+        Ok(quicker.or_else(|| yielding(&node)).map_or(Transformed::no(node), Transformed::yes))
     };
     Ok(plan.transform_up(replace)?.data)
+}
+
+/// These joins can give rows for hours from inputs that have ended. Unless they yield to the
+/// runtime, they cannot be cancelled.
+fn yielding(node: &Plan) -> Option<Plan> {
+    let multiplies = node.is::<CrossJoinExec>() || node.is::<NestedLoopJoinExec>();
+    multiplies.then(|| Arc::new(CooperativeExec::new(node.clone())) as Plan)
 }
