@@ -6,8 +6,8 @@
 use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Instant;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use clap::Parser;
 use rocpd_schema::{Version, tables};
@@ -37,13 +37,6 @@ struct Args {
     stand_in: PathBuf,
 }
 
-#[derive(Clone, Copy)]
-struct Seconds {
-    wall: f64,
-    /// Of all threads, in the program and in the kernel.
-    cpu: f64,
-}
-
 fn main() -> Result<()> {
     let args = Args::parse();
     let (library, scratch) = (args.library.canonicalize()?, tempfile::tempdir()?);
@@ -57,31 +50,28 @@ fn main() -> Result<()> {
     }
     println!("library: {megabytes:.1} MB\n");
 
-    println!(
-        "| ns for each record | stand-in, CPU | collector, CPU | SQLite, CPU | ratio | stand-in and collector, wall | SQLite, wall | ratio |"
-    );
-    println!("| --- | --- | --- | --- | --- | --- | --- | --- |");
+    println!("| CPU ns for each record | SQLite | Writer thread | Whole collector | Stand-in |");
+    println!("| --- | --- | --- | --- | --- |");
     for (name, with_calls) in [("kernels", false), ("kernels and launch calls", true)] {
-        let best = |work: &dyn Fn() -> Result<()>| best_of(args.runs, root, work);
-        let idle =
-            best(&|| replay(root, &root.join("lib/idle_tool.so"), kernels, with_calls).map(drop))?;
-        let both = best(&|| replay(root, &library, kernels, with_calls).map(drop))?;
-        let sqlite = best(&|| insert(&root.join("out/results.db"), kernels, with_calls))?;
-        let each =
-            |seconds: f64| (seconds * 1e9 / (kernels << u8::from(with_calls)) as f64).round();
-        let (cpu, wall) = (
-            [idle.cpu, both.cpu - idle.cpu, sqlite.cpu].map(each),
-            [both.wall, sqlite.wall].map(each),
-        );
-        let ratios = (cpu[2] / cpu[1], wall[1] / wall[0]);
-        println!(
-            "| {name} | {} | {} | {} | {:.1} | {} | {} | {:.1} |",
-            cpu[0], cpu[1], cpu[2], ratios.0, wall[0], wall[1], ratios.1
-        );
+        let best = |work: &dyn Fn() -> Result<f64>| -> Result<f64> {
+            let run = |_| empty_output(root).and_then(|()| work());
+            let seconds = (0..args.runs).map(run).collect::<Result<Vec<_>>>()?;
+            let records = (kernels << u8::from(with_calls)) as f64;
+            Ok(seconds.into_iter().fold(f64::MAX, f64::min) * 1e9 / records)
+        };
+        let replaying = |tool: &Path| cpu_of(|| replay(root, tool, kernels, with_calls).map(drop));
+        let idle = best(&|| replaying(&root.join("lib/idle_tool.so")))?;
+        let whole = best(&|| replaying(&library))? - idle;
+        let writer = best(&|| writer_seconds(program(root, &library, kernels, with_calls)?))?;
+        let sqlite =
+            best(&|| cpu_of(|| insert(&root.join("out/results.db"), kernels, with_calls)))?;
+        let beside_sqlite = |ours: f64| format!("{ours:.0} ({:.1}×)", sqlite / ours);
+        let (writer, whole) = (beside_sqlite(writer), beside_sqlite(whole));
+        println!("| {name} | {sqlite:.0} | {writer} | {whole} | {idle:.0} |");
     }
 
     println!("\n| records | peak memory of the process, MB |\n| --- | --- |");
-    for kernels in [kernels / 2, kernels, 5 * kernels] {
+    for kernels in [kernels, 3 * kernels, 9 * kernels] {
         empty_output(root)?;
         println!("| {} | {:.1} |", 2 * kernels, replay(root, &library, kernels, true)? / 1024.0);
     }
@@ -93,16 +83,26 @@ fn empty_output(root: &Path) -> Result<()> {
     Ok(fs::create_dir(root.join("out"))?)
 }
 
-fn best_of(runs: usize, root: &Path, work: &dyn Fn() -> Result<()>) -> Result<Seconds> {
-    let mut best = Seconds { wall: f64::MAX, cpu: f64::MAX };
-    for _ in 0..runs {
-        empty_output(root)?;
-        let (start, cpu_before) = (Instant::now(), cpu_seconds());
-        work()?;
-        best.wall = best.wall.min(start.elapsed().as_secs_f64());
-        best.cpu = best.cpu.min(cpu_seconds() - cpu_before);
+fn cpu_of(work: impl FnOnce() -> Result<()>) -> Result<f64> {
+    let before = cpu_seconds();
+    work().map(|()| cpu_seconds() - before)
+}
+
+/// The CPU time of the thread that turns rows into Arrow and writes them, as last seen by polling.
+fn writer_seconds(mut program: Command) -> Result<f64> {
+    let mut child = program.stdout(Stdio::null()).spawn()?;
+    let of_writer = |task: fs::DirEntry| -> Option<f64> {
+        let read = |name| fs::read_to_string(task.path().join(name)).ok();
+        read("comm").filter(|name| name.trim() == "rocpd-writer")?;
+        read("schedstat")?.split(' ').next()?.parse().ok()
+    };
+    let mut nanoseconds = None;
+    while child.try_wait()?.is_none() {
+        let tasks = fs::read_dir(format!("/proc/{}/task", child.id()));
+        nanoseconds = tasks.into_iter().flatten().flatten().find_map(of_writer).or(nanoseconds);
+        std::thread::sleep(Duration::from_millis(1));
     }
-    Ok(best)
+    Ok(nanoseconds.ok_or("the writer's thread was never seen")? / 1e9)
 }
 
 /// Of this process, and of the children that it has waited for.
@@ -118,20 +118,26 @@ fn cpu_seconds() -> f64 {
     times.map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
 }
 
-/// Gives the peak memory in KB. A run that drops a record does not count.
-fn replay(root: &Path, tool: &Path, kernels: u64, with_calls: bool) -> Result<f64> {
+/// The stand-in's program, set to flood the tool with records.
+fn program(root: &Path, tool: &Path, kernels: u64, with_calls: bool) -> Result<Command> {
     let flood = format!("0 flood 1 {kernels} {}", u8::from(with_calls));
     fs::write(
         root.join("script"),
         format!("0 code 1 1|memory://1\n0 symbol 1 1|gemm.kd\n{flood}\n0 memory\n"),
     )?;
-    let output = Command::new(root.join("bin/program"))
+    let mut program = Command::new(root.join("bin/program"));
+    program
         .arg("script")
         .current_dir(root)
         .env_clear()
         .env("ROCP_TOOL_LIBRARIES", tool)
-        .env("ROCPROF_OUTPUT_FILE_NAME", "out/run")
-        .output()?;
+        .env("ROCPROF_OUTPUT_FILE_NAME", "out/run");
+    Ok(program)
+}
+
+/// Gives the peak memory in KB. A run that drops a record does not count.
+fn replay(root: &Path, tool: &Path, kernels: u64, with_calls: bool) -> Result<f64> {
+    let output = program(root, tool, kernels, with_calls)?.output()?;
     let manifest = fs::read_to_string(
         root.join("out/run_results.rocpd").join(rocpd_schema::collected::MANIFEST),
     );
