@@ -1,0 +1,35 @@
+//! Blocking work on several threads.
+
+use rayon::prelude::*;
+
+/// How many requests to a store wait at once.
+pub(crate) const REQUESTS_AT_ONCE: usize = 16;
+
+/// Maps `items` on up to `threads` threads, and keeps their order.
+///
+/// The threads end with the call. Those of a global pool would be missing in a child of `fork`.
+pub fn map<I: Sync, O: Send>(
+    threads: usize,
+    items: &[I],
+    work: impl Fn(&I) -> O + Send + Sync,
+) -> Vec<O> {
+    let spread = || items.par_iter().with_max_len(1).map(&work).collect();
+    if rayon::current_thread_index().is_some() {
+        return spread();
+    }
+    let threads = threads.min(items.len());
+    match (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build()) {
+        Some(Ok(pool)) => pool.install(spread),
+        // A login node may limit a user's threads.
+        _ => items.iter().map(&work).collect(),
+    }
+}
+
+/// Like [`map`], for work that can fail. The error is that of the first item that fails.
+pub fn try_map<I: Sync, O: Send, E: Send>(
+    threads: usize,
+    items: &[I],
+    work: impl Fn(&I) -> Result<O, E> + Send + Sync,
+) -> Result<Vec<O>, E> {
+    map(threads, items, work).into_iter().collect()
+}
