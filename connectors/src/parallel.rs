@@ -2,6 +2,8 @@
 
 use rayon::prelude::*;
 
+use crate::Result;
+
 /// How many requests to a store wait at once.
 pub(crate) const REQUESTS_AT_ONCE: usize = 16;
 
@@ -26,10 +28,10 @@ pub fn map<I: Sync, O: Send>(
 }
 
 /// Like [`map`], for work that can fail. The error is that of the first item that fails.
-pub fn try_map<I: Sync, O: Send, E: Send>(
+pub(crate) fn try_map<I: Sync, O: Send>(
     threads: usize,
     items: &[I],
-    work: impl Fn(&I) -> Result<O, E> + Send + Sync,
-) -> Result<Vec<O>, E> {
+    work: impl Fn(&I) -> Result<O> + Send + Sync,
+) -> Result<Vec<O>> {
     map(threads, items, work).into_iter().collect()
 }

@@ -1,8 +1,10 @@
 //! Blocking work on several threads.
 
 use rocpd_connectors::inputs::Input;
-pub(crate) use rocpd_connectors::parallel::{map, try_map};
+pub(crate) use rocpd_connectors::parallel::map;
 use rocpd_connectors::store;
+
+use crate::Result;
 
 /// Opening a remote input is mostly waiting.
 const REMOTE_OPENS_AT_ONCE: usize = 32;
@@ -14,4 +16,13 @@ pub(crate) fn threads_to_open<'a>(
 ) -> usize {
     let is_remote = inputs.into_iter().any(|input| store::is_remote(&input.location));
     if is_remote { threads.max(REMOTE_OPENS_AT_ONCE) } else { threads }
+}
+
+/// Like [`map`], for work that can fail. The error is that of the first item that fails.
+pub(crate) fn try_map<I: Sync, O: Send>(
+    threads: usize,
+    items: &[I],
+    work: impl Fn(&I) -> Result<O> + Send + Sync,
+) -> Result<Vec<O>> {
+    map(threads, items, work).into_iter().collect()
 }
