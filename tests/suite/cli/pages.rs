@@ -28,7 +28,7 @@ fn tables_sort_and_filter_and_dashboards_chart_them() {
         run.args(["-f", format, "-d", ".", "-o", &file]).succeeds();
         checks.extend([check.to_owned(), file]);
     }
-    TrainingJob::default().write(&scratch.path("job")).unwrap();
+    TrainingJob::default().write(scratch.path("job")).unwrap();
     scratch.rocpd(["summary", "-i", "job", "-f", "html", "-d", "."]).succeeds();
     checks
         .extend(["summary", "summary.html", "crowded_heat_map", "summary.html"].map(String::from));
