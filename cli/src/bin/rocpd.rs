@@ -8,9 +8,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let status = rocpd_sql::run(std::env::args_os());
-    if i32::from(status) == 128 + libc::SIGINT {
+    if let signal @ (libc::SIGINT | libc::SIGTERM) = i32::from(status) - 128 {
         // A shell leaves its loop only when the program died of the signal.
-        let _ = signal_hook::low_level::emulate_default_handler(libc::SIGINT);
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
     ExitCode::from(status)
 }
