@@ -248,6 +248,7 @@ impl<'a> Query<'a> {
     }
 
     fn run_in_sqlite(&self, reason: Option<String>, announces: bool) -> Result<Answer> {
+        refuse_what_sqlite_miscounts(self.text)?;
         if let Some(reason) = reason.as_ref().filter(|_| announces) {
             announce_fallback(self.session, &self.checked, reason);
         }
@@ -263,4 +264,15 @@ fn announce_fallback(session: &Session, checked: &Checked, reason: &str) {
     } else if checked.rows_read() >= NOTICEABLE_ROWS {
         session.monitor().notice(&format!("this runs in SQLite, on one core. Reason: {reason}"));
     }
+}
+
+/// SQLite 3.55 loses a row when the first of a partition fails the `FILTER` of such a frame.
+fn refuse_what_sqlite_miscounts(text: &str) -> Result<()> {
+    let tokens = tokens::code(text);
+    let has = |first, second| tokens.windows(2).any(|pair| pair[0].is(first) && pair[1].is(second));
+    if has("filter", "(") && has("following", "and") {
+        let cause = "the bundled SQLite miscounts FILTER over a frame that starts at FOLLOWING";
+        return Err(Error::Sql(format!("{cause}. Write CASE WHEN inside the aggregate instead")));
+    }
+    Ok(())
 }

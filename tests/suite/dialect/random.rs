@@ -27,6 +27,10 @@ fn random_queries_get_sqlites_answer_or_a_refusal() {
         let engines = Engines::new(&generator.tables(), Engine::DataFusion);
         for _ in 0..QUERIES_PER_SEED {
             let (sql, is_ordered) = generator.query();
+            // SQLite 3.55 gets these wrong. The test below has the right answer.
+            if sql.contains("FILTER") && sql.contains("FOLLOWING AND") {
+                continue;
+            }
             let Ok(expected) = engines.theirs(&sql) else { continue };
             match engines.ours(&sql) {
                 Ok(actual) => match difference(actual, expected, is_ordered) {
@@ -55,6 +59,17 @@ fn random_queries_get_sqlites_answer_or_a_refusal() {
     differences.truncate(25);
     assert!(differences.is_empty(), "{}", differences.join("\n"));
     assert!(same > 4 * refused, "DataFusion ran only {same} of {} queries", same + refused);
+}
+
+#[test]
+fn a_filter_over_a_following_frame_is_right_or_refused() {
+    let setup = "CREATE TABLE t (n INT, w INT); INSERT INTO t VALUES (1, 0), (2, 1), (3, 1)";
+    let sql = "SELECT count(*) FILTER (WHERE w) OVER (ORDER BY n ROWS BETWEEN 1 FOLLOWING AND 2 FOLLOWING) FROM t";
+    // As in SQLite 3.40.
+    let expected = [2, 1, 0].map(|count| vec![OwnedValue::Integer(count)]);
+    assert_eq!(Engines::new(setup, Engine::DataFusion).ours(sql).unwrap(), expected);
+    let refusal = Engines::new(setup, Engine::Sqlite).ours(sql).unwrap_err();
+    assert!(refusal.to_string().contains("CASE WHEN"), "{refusal}");
 }
 
 fn difference(mut actual: Rows, mut expected: Rows, is_ordered: bool) -> Option<String> {

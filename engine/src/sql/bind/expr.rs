@@ -96,6 +96,10 @@ impl Binder<'_> {
     }
 
     fn unary(&mut self, op: UnaryOperator, operand: &ast::Expr) -> Result<Typed> {
+        // In SQLite a sign binds more tightly than `COLLATE`.
+        if let (UnaryOperator::Minus, ast::Expr::Collate { expr, collation }) = (op, operand) {
+            return self.collate(&ast::Expr::UnaryOp { op, expr: expr.clone() }, collation);
+        }
         // The sign belongs to a number: 9223372036854775808 alone would be a real.
         if let (UnaryOperator::Minus, ast::Expr::Value(value)) = (op, unwrap(operand))
             && let ast::Value::Number(digits, _) = &value.value
