@@ -38,9 +38,9 @@ QUERIES = {
         ),
     ),
     "name_filter": Query(
-        "SELECT pid, count(*), sum(duration) FROM kernels WHERE name LIKE '%GEMM%' GROUP BY pid",
+        "SELECT pid, count(*), sum(duration) FROM kernels WHERE name LIKE '%CIJK%' GROUP BY pid",
         """SELECT (SELECT pid FROM rocpd_info_process@), count(*), sum("end" - start) FROM rocpd_kernel_dispatch@
-           SEMI JOIN (FROM rocpd_info_kernel_symbol@ WHERE display_name ILIKE '%GEMM%') s ON s.id = kernel_id""",
+           SEMI JOIN (FROM rocpd_info_kernel_symbol@ WHERE display_name ILIKE '%CIJK%') s ON s.id = kernel_id""",
     ),
     "api_calls": Query(
         "SELECT name, count(*), sum(duration) FROM regions GROUP BY name",

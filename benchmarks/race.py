@@ -40,11 +40,15 @@ def show(*cells: str) -> None:
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def show_race(work: str, ours: Run, peers: dict[str, float]) -> None:
+def show_race(work: str, ours: Run, peers: dict[str, float], with_memory: bool = True) -> None:
     against = ", ".join(
         f"{seconds / ours.seconds:.1f}× {name} ({seconds:.2f} s)" for name, seconds in peers.items()
     )
-    show(work, f"{ours.seconds:.3f} s, {ours.megabytes:.0f} MB", against)
+    show(
+        work,
+        f"{ours.seconds:.3f} s" + (f", {ours.megabytes:.0f} MB" if with_memory else ""),
+        against,
+    )
 
 
 class Races:
@@ -87,7 +91,7 @@ class Races:
             times[name], theirs = quickest_call(ask)
             if not answer or theirs != answer:
                 sys.exit(f"{work}: {name} and rocpd disagree, or the answer is empty")
-        show_race(work, ours, times)
+        show_race(work, ours, times, with_memory=False)
         return {name: seconds / ours.seconds for name, seconds in times.items()}
 
     def queries(self, workload: str, queries: dict[str, Query]) -> None:
@@ -186,7 +190,7 @@ class Races:
             ours = run(self.query(files, QUERIES[name]))
             chill(files)
             theirs, _ = quickest_call(partial(duck.ask, QUERIES[name]), runs=1)
-            show_race(f"`{name}`, cold page cache", ours, {"DuckDB": theirs})
+            show_race(f"`{name}`, cold page cache", ours, {"DuckDB": theirs}, with_memory=False)
 
     def parquet(self) -> None:
         files, duck = self.files("long"), DuckDB([])
@@ -202,14 +206,15 @@ class Races:
                 )
 
 
+# A child inherits its parent's peak memory, so the parts that show ours run before DuckDB has.
 PARTS: dict[str, Callable[[Races], None]] = {
-    "long": lambda races: races.queries("long", QUERIES),
-    "job": lambda races: races.queries("job", QUERIES),
     "floor": Races.floor,
     "convert": Races.exports,
     "summary": Races.summaries,
     "start-up": Races.start_up,
     "scaling": Races.scaling,
+    "long": lambda races: races.queries("long", QUERIES),
+    "job": lambda races: races.queries("job", QUERIES),
     "cold": Races.cold,
     "calls": lambda races: races.queries(
         "calls", {name: QUERIES[name] for name in ("hot_kernels", "api_calls")}
@@ -230,7 +235,7 @@ def main() -> None:
     races = Races(args.programs, args.folder)
     show("Work", "rocpd", "Against")
     show("---", "---", "---")
-    for part in args.only:
+    for part in sorted(args.only, key=list(PARTS).index):
         PARTS[part](races)
 
 
