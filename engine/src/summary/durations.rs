@@ -106,7 +106,7 @@ fn sort_key(group: &Group) -> impl Ord {
     (group.origin, &group.guid, &group.category, &group.name, (calls, total, min, max))
 }
 
-pub(super) fn is_marker_category(category: &str) -> bool {
+pub(crate) fn is_marker_category(category: &str) -> bool {
     category.starts_with("MARKER_") || category == "rocm_marker_api"
 }
 

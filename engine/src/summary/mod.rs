@@ -12,7 +12,7 @@ mod statistics;
 
 use domains::Domain;
 pub(crate) use domains::Selection;
-pub(crate) use durations::{Group, Origin, Request, durations};
+pub(crate) use durations::{Group, Origin, Request, durations, is_marker_category};
 use itertools::Itertools;
 use layout::Entry;
 pub use overview::{DeviceLoad, KernelTime, Overview};

@@ -10,6 +10,7 @@ use rocpd_connectors::source::Part;
 
 use crate::catalog::{Catalog, Recording};
 use crate::scan::Scan;
+use crate::summary::is_marker_category;
 use crate::{Error, Result, parallel};
 
 type Span = (i64, i64);
@@ -67,7 +68,8 @@ fn occurrences(scans: &[Arc<Scan>], recording: &Arc<Recording>, text: &str) -> R
         let batch = batch?;
         let [categories, details, names] = [0, 1, 2].map(|i| batch.column(i).as_string_view());
         let [starts, ends] = [3, 4].map(|i| batch.column(i).as_primitive::<Int64Type>());
-        for row in categories.iter().positions(|category| category.is_some_and(is_marker)) {
+        for row in categories.iter().positions(|category| category.is_some_and(is_marker_category))
+        {
             let message = details.is_valid(row).then(|| message(details.value(row))).flatten();
             if message.as_deref().or(names.is_valid(row).then(|| names.value(row))) == Some(text) {
                 spans.push((starts.value(row), ends.value(row)));
@@ -76,10 +78,6 @@ fn occurrences(scans: &[Arc<Scan>], recording: &Arc<Recording>, text: &str) -> R
     }
     spans.sort_by_key(|&(start, end)| (start, std::cmp::Reverse(end)));
     Ok(spans)
-}
-
-fn is_marker(category: &str) -> bool {
-    category.starts_with("MARKER_") || category == "rocm_marker_api"
 }
 
 fn message(extdata: &str) -> Option<String> {
