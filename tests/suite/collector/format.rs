@@ -9,7 +9,7 @@ use rocpd_tests::python;
 
 use super::*;
 
-/// Written by the first collector, from `script` beside it. It must stay readable as it is.
+/// Written by the first collector. It must stay readable as it is.
 fn fixture() -> PathBuf {
     repository().join("tests/fixtures/collector/version-1.rocpd")
 }

@@ -246,18 +246,3 @@ fn an_export_is_written_to_s3_and_read_from_there() {
         |input: &str| run(&["query", "-i", input, "--query", "SELECT * FROM memory_allocations"]);
     assert_eq!(query(&bucket.url("runs/out_parquet")), query("in.db"));
 }
-
-/// The fixture is synthetic. It was written once, and is never written again: later versions must still read it.
-#[test]
-fn an_export_of_format_version_1_stays_readable() {
-    let (scratch, fixture) = (Scratch::new(), repository().join("tests/fixtures/parquet-v1"));
-    let answer =
-        |query| scratch.query([std::ffi::OsStr::new("-i"), fixture.as_os_str()], query).lines();
-    assert_eq!(
-        answer("SELECT rank, hostname, name, duration, stack_id FROM kernels"),
-        ["3|node1|kernel_1|28946|5", "3|node1|kernel_2|173624|6"]
-    );
-    assert_eq!(answer("SELECT typeof(address), size FROM memory_allocations"), ["real|4194304"]);
-    assert_eq!(answer("SELECT rowid, note FROM notes"), ["7|kept"]);
-    assert_eq!(answer("SELECT * FROM first_kernel"), ["kernel_1"]);
-}

@@ -1,0 +1,198 @@
+"""Every name that a release has had is still there. The files of tests/promised list them.
+
+A line there is a subject and its items. Today's items are a tuple if their order is promised too,
+so that new ones may only follow, and otherwise a set.
+"""
+
+import inspect
+import os
+import re
+from pathlib import Path
+
+import pytest
+import rocpd_sql
+from conftest import ROOT
+
+pytestmark = pytest.mark.filterwarnings("ignore::rocpd_sql.ProfileWarning")
+
+SEPARATOR = "; "
+# Each with the number of tables that it takes.
+INTERVAL_OPERATORS = {
+    "interval_union": 1,
+    "interval_gaps": 1,
+    "interval_depth": 1,
+    "interval_intersection": 2,
+    "interval_enclosing": 2,
+    "interval_within": 2,
+}
+REPORTS = ["gaps", "launches", "ranges", "overlap", "imbalance", "stragglers", "memory"]
+
+
+def breaks(promised, today):
+    """A line for each promised item that is gone, has changed or has moved."""
+    for subject, items in promised.items():
+        now = today.get(subject)
+        if now is None:
+            yield f"{subject} is gone"
+        elif gone := [item for item in items if item not in now]:
+            yield from (f"{subject}: `{item}` is gone or has changed" for item in gone)
+        elif isinstance(now, tuple) and list(now[: len(items)]) != items:
+            yield f"{subject}: the order has changed"
+
+
+def check(name, today):
+    path = ROOT / "tests/promised" / name
+    lines = (line.partition(":") for line in path.read_text().splitlines())
+    promised = {subject: items[1:].split(SEPARATOR) if items else [] for subject, _, items in lines}
+    if broken := list(breaks(promised, today)):
+        pytest.fail(
+            "This breaks users' programs, which docs/compatibility.md promises to keep working. "
+            "Keep the old beside the new.\n" + "\n".join(broken),
+            pytrace=False,
+        )
+
+    def line(subject, items):
+        return f"{subject}: {SEPARATOR.join(items if isinstance(items, tuple) else sorted(items))}"
+
+    text = "".join(line(*entry).rstrip() + "\n" for entry in sorted(today.items()))
+    if "UPDATE_PROMISED" in os.environ:
+        path.write_text(text)
+    assert path.read_text() == text, "to promise what is new for ever, set UPDATE_PROMISED=1"
+
+
+def test_only_additions_are_no_break():
+    promised = {"view": ["a", "b"], "flags": ["-x", "-y"]}
+    assert not list(
+        breaks(promised, {"view": ("a", "b", "c"), "flags": {"-a", "-x", "-y"}, "c": ()})
+    )
+    assert list(breaks(promised, {"view": ("a", "c", "b"), "flags": {"-x"}})) == [
+        "view: the order has changed",
+        "flags: `-y` is gone or has changed",
+    ]
+    assert list(breaks(promised, {"view": ("a", "b")})) == ["flags is gone"]
+
+
+def column_types(name, profiles):
+    """The declared type of each column, or else that of its values, and whether it is hidden."""
+    columns = list(profiles[0].sql("SELECT name, type, hidden FROM pragma_table_xinfo(?)", [name]))
+    types = {column: declared for column, declared, _ in columns}
+    for db in profiles:
+        if computed := [column for column, type in types.items() if not type]:
+            classes = (f"max(nullif(typeof(`{column}`), 'null'))" for column in computed)
+            [found] = db.sql(f"SELECT {', '.join(classes)} FROM {name}")
+            types.update(zip(computed, found))
+    return [(f"{column} {types[column] or 'any'}", hidden) for column, _, hidden in columns]
+
+
+def argument_counts(arguments):
+    """The numbers of arguments that `x, y[, z]` or `x, ...` allows."""
+
+    def count(text):
+        return len([word for word in re.split(r"[,\[\]]", text) if word.strip(" .")])
+
+    counts = range(count(re.sub(r"\[.*\]", "", arguments)), count(arguments) + 1)
+    return {str(it) for it in counts} | ({"more"} if "..." in arguments else set())
+
+
+def test_the_catalog():
+    # Another test keeps the reference equal to the definitions.
+    relations, functions = (ROOT / "docs/reference.md").read_text().split("\n## Functions\n")
+    newest_schema = rocpd_sql.connect(ROOT / "tests/fixtures/merged.db", cache_disassembly=False)
+    profiles, today = [newest_schema, rocpd_sql.connect("sample")], {}
+    for name in re.findall(r"^### (\w+)$", relations, re.MULTILINE):
+        columns = column_types(name, profiles)
+        today[name] = tuple(column for column, hidden in columns if not hidden)
+        if hidden_columns := {column for column, hidden in columns if hidden}:
+            today[f"{name}, hidden"] = hidden_columns
+    for name, arguments in re.findall(r"^\| `(\w+)\((.*?)\)` \|", functions, re.MULTILINE):
+        today.setdefault(f"{name}(), arguments", set()).update(argument_counts(arguments))
+    for name, tables in INTERVAL_OPERATORS.items():
+        call = f"{name}({'regions, ' * tables}'guid')"
+        today[call] = tuple(profiles[1].sql(f"SELECT * FROM {call} LIMIT 0").columns)
+    check("catalog.txt", today)
+
+
+def test_the_flags(rocpd):
+    listed = rocpd("-h").stdout.split("Commands:\n")[1].split("\n\n")[0]
+    today = {}
+    for command in set(re.findall(r"^  (\w+)", listed, re.MULTILINE)) - {"help"}:
+        help = rocpd(command, "-h").stdout
+        flags = re.findall(r"^ {2,6}(?:(-\w), )?(--[\w-]+)", help, re.MULTILINE)
+        lists = re.findall(r"\[possible\s+values:([^\]]+)\]", help)
+        today[f"rocpd {command}"] = {flag for pair in flags for flag in pair if flag}
+        if lists:
+            today[f"rocpd {command}, values"] = set(re.findall(r"[\w.-]+", " ".join(lists)))
+    check("flags.txt", today)
+
+
+def test_the_outputs(rocpd):
+    sampled = ["-i", ROOT / "tests/fixtures/merged.db", "--no-cache-disassembly"]
+    commands = {
+        "summary": [
+            "summary",
+            "--domain-summary",
+            "--summary-by-rank",
+            "-i",
+            "sample",
+            "-f",
+            "csv",
+        ],
+        "analyze": ["analyze", "-i", "sample", "-f", "csv"],
+        "analyze-reports": ["analyze", *REPORTS, "-i", "sample", "-f", "csv"],
+        "analyze-samples": ["analyze", "counters", "pc", *sampled, "-f", "csv"],
+        "diff": ["diff", "--baseline", "sample", "-i", "sample", "-f", "csv"],
+        "convert": [
+            "convert",
+            *sampled,
+            "-f",
+            "csv",
+            "json",
+            "pftrace",
+            "otf2",
+            "parquet",
+            "rocpd",
+        ],
+        "merge": ["merge", "-i", "sample/node0"],
+    }
+    today = {}
+    for folder, words in commands.items():
+        done = rocpd(*words, "-d", folder)
+        assert done.returncode == 0, done.stderr
+        for path in Path(folder).iterdir():
+            header = path.read_text().splitlines()[0].split(",") if path.suffix == ".csv" else []
+            today[str(path)] = tuple(name.strip('"') for name in header)
+    check("outputs.txt", today)
+
+
+def signature(name, function):
+    parameters = inspect.signature(function).parameters.values()
+    parameters = [it.replace(annotation=it.empty) for it in parameters if it.name != "self"]
+    required = [it for it in parameters if it.default is it.empty and "*" not in str(it)]
+    # A new parameter may follow the others, but only with a default.
+    positional = [str(it) for it in parameters if it.kind != it.KEYWORD_ONLY]
+    yield f"{name}()", (f"needs {len(required)}", *positional)
+    if keywords := {str(it) for it in parameters if it.kind == it.KEYWORD_ONLY}:
+        yield f"{name}(), keywords", keywords
+
+
+def test_the_python_api(db):
+    instances = {
+        type(it): it for it in [db, db.cursor(), db.sql("SELECT 1"), db.analyze("overlap")]
+    }
+    today = {"rocpd_sql": {name for name in dir(rocpd_sql) if not name.startswith("_")}}
+    for name in rocpd_sql.__all__:
+        value = getattr(rocpd_sql, name)
+        if not inspect.isclass(value):
+            today.update(signature(name, value) if callable(value) else [])
+            continue
+        bases = [base for base in value.__mro__[1:-1] if base is not BaseException]
+        members = {**vars(value), **getattr(instances.get(value), "__dict__", {})}
+        today[name] = {f"is a {base.__module__.split('.')[0]}.{base.__name__}" for base in bases}
+        for member, definition in members.items():
+            is_method = inspect.isfunction(definition)
+            if not member.startswith("_"):
+                today[name].add(member)
+                today.update(signature(f"{name}.{member}", definition) if is_method else [])
+            elif is_method and member.endswith("_") and member != "__init__":
+                today[name].add(member)
+    check("python.txt", today)
