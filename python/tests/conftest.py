@@ -59,8 +59,3 @@ def program():
 @pytest.fixture
 def rocpd(program):
     return lambda *words: subprocess.run([program, *words], capture_output=True, text=True)
-
-
-@pytest.fixture
-def manual():
-    return (ROOT / "docs/python.md").read_text()
