@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
-use rocpd_engine::{Analysis, Finding, KernelNames, Session};
+use rocpd_engine::Session;
+use rocpd_engine::internal::{Analysis, Finding, KernelNames};
 
 use crate::error::Result;
 use crate::flags::{InputFlags, ReportFlags};

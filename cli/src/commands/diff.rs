@@ -1,7 +1,7 @@
 //! `rocpd diff`.
 
 use clap::ValueHint;
-use rocpd_engine::format_duration;
+use rocpd_engine::internal::format_duration;
 
 use crate::error::{Error, Result};
 use crate::flags::{InputFlags, KernelNameFlags, ReportFlags};

@@ -1,6 +1,6 @@
 //! `rocpd summary`.
 
-use rocpd_engine::SummaryOptions;
+use rocpd_engine::internal::SummaryOptions;
 
 use crate::error::Result;
 use crate::flags::{InputFlags, KernelNameFlags, ReportFlags};

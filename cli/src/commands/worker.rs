@@ -3,8 +3,8 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use rocpd_engine::resources::parse_size;
-use rocpd_engine::{Options, Worker};
+use rocpd_engine::Options;
+use rocpd_engine::internal::{Worker, parse_size};
 
 use crate::error::Result;
 use crate::{interrupt, terminal};

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
-use rocpd_engine::resources::parse_size;
+use rocpd_engine::internal::parse_size;
 use rocpd_engine::{Engine, Options, Problem, Ranks, Session};
 
 use super::{S3Flags, WindowFlags, expand_home};

@@ -1,6 +1,6 @@
 //! What kernels are grouped by.
 
-use rocpd_engine::KernelNames;
+use rocpd_engine::internal::KernelNames;
 
 #[derive(clap::Args)]
 pub(crate) struct KernelNameFlags {

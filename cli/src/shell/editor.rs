@@ -7,7 +7,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rocpd_engine::{Session, TokenKind};
+use rocpd_engine::Session;
+use rocpd_engine::internal::{self, TokenKind};
 use rustyline::completion::{Completer, FilenameCompleter, Pair};
 use rustyline::error::ReadlineError;
 use rustyline::highlight::{CmdKind, Highlighter};
@@ -100,8 +101,8 @@ impl Validator for Helper {
         let is_sql = |line: &&str| !super::is_dot_command(line);
         let sql: String = context.input().split_inclusive('\n').filter(is_sql).collect();
         let is_ready = super::is_blank(&sql)
-            || rocpd_engine::is_complete(&sql)
-            || rocpd_engine::is_complete(context.input());
+            || internal::is_complete(&sql)
+            || internal::is_complete(context.input());
         Ok(if is_ready { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
     }
 }
@@ -129,8 +130,8 @@ impl Highlighter for Helper {
             return entry.into();
         };
         let is_keyword =
-            |word: &str| rocpd_engine::keywords().iter().any(|it| it.eq_ignore_ascii_case(word));
-        let painted = rocpd_engine::tokens(entry).into_iter().map(|token| match token.kind {
+            |word: &str| internal::keywords().iter().any(|it| it.eq_ignore_ascii_case(word));
+        let painted = internal::tokens(entry).into_iter().map(|token| match token.kind {
             TokenKind::Word if is_keyword(token.text) => screen.paint(Style::Keyword, token.text),
             TokenKind::String | TokenKind::Blob => screen.paint(Style::Text, token.text),
             TokenKind::Number => screen.paint(Style::Number, token.text),

@@ -17,7 +17,8 @@ use editor::Editor;
 pub(crate) use output::Mode;
 use output::Output;
 use rocpd_connectors::text;
-use rocpd_engine::{Params, Session, TokenKind};
+use rocpd_engine::internal::{self, TokenKind};
+use rocpd_engine::{Params, Session};
 
 use crate::error::{Error, Result};
 use crate::flags::SessionFlags;
@@ -133,7 +134,7 @@ impl Shell {
                 } else if is_command {
                     dot::run(self, line.trim())
                         .map_err(|error| start.after(&sql[..earlier]).blame(error))?;
-                } else if line.contains(';') && rocpd_engine::is_complete(&sql) {
+                } else if line.contains(';') && internal::is_complete(&sql) {
                     self.run_sql(&sql, start)?;
                 } else {
                     continue;
@@ -146,7 +147,7 @@ impl Shell {
     }
 
     fn run_sql(&mut self, sql: &str, start: Place) -> Result<()> {
-        for statement in rocpd_engine::split_statements(sql) {
+        for statement in internal::split_statements(sql) {
             if self.is_done() {
                 break;
             }
@@ -232,7 +233,7 @@ fn is_dot_command(line: &str) -> bool {
 
 /// Whether `sql` holds only space and finished comments.
 fn is_blank(sql: &str) -> bool {
-    rocpd_engine::tokens(sql).iter().all(|token| match token.kind {
+    internal::tokens(sql).iter().all(|token| match token.kind {
         TokenKind::Comment => !token.text.starts_with("/*") || token.text.ends_with("*/"),
         kind => kind == TokenKind::Space,
     })

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rocpd_benchmarks::{Kernel, PcSample, Profile, TrainingJob};
-use rocpd_engine::{ConvertOptions, ExportFormat};
+use rocpd_engine::internal::{ConvertOptions, ExportFormat};
 use rocpd_tests::{Oracle, Scratch};
 use serde_json::{Value, json};
 

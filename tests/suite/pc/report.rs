@@ -1,7 +1,7 @@
 //! `rocpd analyze pc`.
 
 use rocpd_benchmarks::{Kernel, PcSample};
-use rocpd_engine::{Analysis, Report};
+use rocpd_engine::internal::{Analysis, Report};
 use rocpd_tests::Scratch;
 
 use super::code::GFX942;

@@ -7,7 +7,7 @@ use std::io;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use rocpd_connectors::export::choose;
-use rocpd_engine::{AgentIndex, ConvertOptions, CsvDialect, ExportFormat};
+use rocpd_engine::internal::{AgentIndex, ConvertOptions, CsvDialect, ExportFormat};
 
 use crate::error::{Error, Result};
 use crate::flags::{InputFlags, OutputFlags};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use rocpd_connectors::export::choose;
-use rocpd_engine::{AgentIndex, ConvertOptions, ExportFormat, TimeUnit};
+use rocpd_engine::internal::{AgentIndex, ConvertOptions, ExportFormat, TimeUnit};
 
 use crate::error::{Error, Result};
 use crate::flags::expand_path;
