@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Installs the Debian packages whose programs the tests run, where those are missing.
+set -euo pipefail
+
+declare -A packages=(
+    [cc]=gcc [c++]=g++ [readelf]=binutils           # the collector's stand-in and layouts
+    [clang-19]=clang-19 [ld.lld-19]=lld-19          # code objects for AMD GPUs
+    [llvm-objdump-19]=llvm-19                       # checks disassembly
+    [chromium]="chromium fonts-liberation"          # pages
+    [pdftotext]=poppler-utils [groff]=groff-base    # PDFs and man pages
+    [Xvfb]=xvfb [xclip]=xclip                       # the clipboard
+    [fish]=fish [zsh]=zsh                           # completions
+    [curl]=curl [openssl]=openssl                   # the S3 server
+    [sqlite3]=sqlite3                               # merged databases
+)
+
+missing=()
+for program in "${!packages[@]}"; do
+    command -v "$program" >/dev/null || read -ra missing <<<"${missing[*]} ${packages[$program]}"
+done
+python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+[[ ${#missing[@]} -gt 0 ]] || exit 0
+
+if ! command -v apt-get >/dev/null; then
+    echo "The tests need what Debian calls: ${missing[*]}" >&2
+    exit 1
+fi
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+[[ $EUID -eq 0 ]] || apt=(sudo "${apt[@]}")
+"${apt[@]}" update
+"${apt[@]}" install --yes --no-install-recommends "${missing[@]}"

@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Installs from conda-forge what Debian lacks, or has too old.
+set -euo pipefail
+tools=$(realpath -m "${ROCPD_TEST_TOOLS:-$(dirname "$0")/../../.tools}")
+
+# Usage: provide FOLDER FILE PACKAGE. Installs PACKAGE in FOLDER, unless that has FILE.
+provide() {
+    local conda
+    [[ ! -e $tools/$1/$2 ]] || return 0
+    if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
+        echo "The tests need micromamba, mamba or conda, to install $3." >&2
+        exit 1
+    fi
+    rm -rf "${tools:?}/$1"
+    "$conda" create --quiet --yes --prefix "$tools/$1" --override-channels --channel conda-forge "$3"
+}
+
+# A real S3 server, an MPI launcher, and ROCm's disassembler.
+provide minio bin/minio minio-server=2025.01.20.14.49.07
+provide mpich bin/mpiexec mpich=5.0.2
+provide comgr lib/libamd_comgr.so rocm-comgr=6.3.3
+
+# Node.js runs Perfetto's trace processor.
+if ! node -e 'process.exit(parseInt(process.versions.node) >= 20 ? 0 : 1)' 2>/dev/null; then
+    provide node bin/node nodejs=20
+    mkdir -p "$tools/bin"
+    ln -sf "$tools/node/bin/node" "$tools/bin/node"
+fi
