@@ -104,7 +104,8 @@ unsafe fn api_call(tool: &Tool, header: &RecordHeader, kind: u32, arguments: &mu
     };
     arguments.clear();
     if matches!(domain, Domain::HipRuntime | Domain::HipCompiler) {
-        tool.sdk.visit_arguments(*header, &mut |argument| arguments.push(&argument));
+        // SAFETY: the payload is not null, and so is the record that is being delivered.
+        unsafe { tool.sdk.visit_arguments(*header, &mut |argument| arguments.push(&argument)) };
     }
     tool.queue
         .record(|recorder| recorder.api_call(&tool.sdk, (kind, category), &record, arguments));
@@ -114,7 +115,7 @@ unsafe fn api_call(tool: &Tool, header: &RecordHeader, kind: u32, arguments: &mu
 /// The payload is null, or that of the record's operation.
 pub(crate) unsafe extern "C" fn code_object(record: CallbackRecord, _: Option<&mut u64>, _: Data) {
     with_tool(|tool| {
-        // SAFETY: each arm reads the struct of its operation.
+        // SAFETY: each arm reads the struct of its operation, and this is the load callback.
         let described = unsafe {
             match (record.phase, record.operation) {
                 (CALLBACK_PHASE_LOAD, CODE_OBJECT_LOAD) => {

@@ -1,5 +1,10 @@
 //! Hashing a code object while it is loaded, so that disassembly can tell if its file has changed.
 
+use std::fs::File;
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
+use std::os::unix::fs::FileExt;
+
 use rocpd_schema::blob::content_hash;
 
 use crate::abi::numbers::*;
@@ -8,8 +13,9 @@ use crate::abi::{self, CodeObjectLoad};
 /// Larger objects are not disassembled.
 const MAX_BYTES: u64 = 512 << 20;
 
-/// Call it only in the load callback: afterwards the bytes may be gone.
-pub(crate) fn of(load: &CodeObjectLoad) -> Option<String> {
+/// # Safety
+/// Call it only in the load callback: afterwards the bytes and the descriptor may be gone.
+pub(crate) unsafe fn of(load: &CodeObjectLoad) -> Option<String> {
     if (load.size as usize) < size_of::<CodeObjectLoad>() {
         return None;
     }
@@ -22,17 +28,17 @@ pub(crate) fn of(load: &CodeObjectLoad) -> Option<String> {
             Some(content_hash(unsafe { abi::slice(start, load.memory_size as usize) }))
         }
         CODE_OBJECT_STORAGE_TYPE_FILE => {
-            read_file(load.memory_base as i32, &load.uri.get()).map(|bytes| content_hash(&bytes))
+            let descriptor = Some(load.memory_base as i32).filter(|&descriptor| descriptor >= 0)?;
+            // SAFETY: the runtime keeps the descriptor open during the callback, and we never close it.
+            let file = ManuallyDrop::new(unsafe { File::from_raw_fd(descriptor) });
+            read_part(&file, &load.uri.get()).map(|bytes| content_hash(&bytes))
         }
         _ => None,
     }
 }
 
 /// The part of the open file that the URI names.
-fn read_file(descriptor: i32, uri: &str) -> Option<Vec<u8>> {
-    use std::os::fd::FromRawFd;
-    use std::os::unix::fs::FileExt;
-
+fn read_part(file: &File, uri: &str) -> Option<Vec<u8>> {
     let fragment = uri.split_once(['#', '?']).map_or("", |(_, fragment)| fragment);
     let number = |key: &str| {
         let text = fragment.split('&').find_map(|pair| pair.strip_prefix(key))?;
@@ -40,10 +46,7 @@ fn read_file(descriptor: i32, uri: &str) -> Option<Vec<u8>> {
             .map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16))
             .ok()
     };
-    // SAFETY: the runtime keeps the descriptor open during the callback, and we never close it.
-    let file = (descriptor >= 0).then(|| unsafe { std::fs::File::from_raw_fd(descriptor) });
-    let file = std::mem::ManuallyDrop::new(file);
-    let (file, offset) = (file.as_ref()?, number("offset=").unwrap_or(0));
+    let offset = number("offset=").unwrap_or(0);
     let size = number("size=").or_else(|| file.metadata().ok()?.len().checked_sub(offset))?;
     let mut bytes = vec![0; Some(size).filter(|&size| size <= MAX_BYTES)? as usize];
     file.read_exact_at(&mut bytes, offset).ok()?;

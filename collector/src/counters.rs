@@ -44,9 +44,6 @@ fn configure(tool: &Tool, agent: Handle) -> Result<Option<Handle>, String> {
     if chosen.is_empty() {
         return Ok(None);
     }
-    let mut config = Handle::default();
-    let created =
-        tool.sdk.create_counter_config(agent, chosen.as_mut_ptr(), chosen.len(), &mut config);
-    created.map_err(|refusal| format!("{refusal}; they must fit one pass of the hardware"))?;
-    Ok(Some(config))
+    let config = tool.sdk.counter_config(agent, &mut chosen);
+    config.map(Some).map_err(|refusal| format!("{refusal}; they must fit one pass of the hardware"))
 }

@@ -45,6 +45,7 @@ static FORKED: AtomicBool = AtomicBool::new(false);
 static PANICKED: AtomicBool = AtomicBool::new(false);
 
 /// The one export, by which the SDK recognises a tool. Returning null declines.
+// SAFETY: every tool exports this name with this signature, and the SDK looks in each library.
 #[unsafe(no_mangle)]
 extern "C" fn rocprofiler_configure(
     version: u32,

@@ -1,7 +1,7 @@
 //! The SDK's functions, found at run time so that the library links to no part of ROCm.
 
 use std::ffi::{CStr, c_int, c_void};
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut, without_provenance_mut};
 
 use crate::abi::numbers::*;
 use crate::abi::{
@@ -23,9 +23,9 @@ type OnCounters = unsafe extern "C" fn(Handle, *const Handle, usize, Data) -> u3
 type OnConfigurations = unsafe extern "C" fn(*const SamplingConfiguration, usize, Data) -> u32;
 
 /// Declares the functions that return a status. One that the SDK lacks fails when it is called,
-/// so that only the feature that needs it is lost.
+/// so that only the feature that needs it is lost. Those that take a raw pointer are private.
 macro_rules! functions {
-    ($(fn $name:ident($($argument:ident: $type:ty),*);)*) => {
+    ($($visibility:vis fn $name:ident($($argument:ident: $type:ty),*);)*) => {
         pub(crate) struct Sdk {
             status_text: Option<extern "C" fn(u32) -> Text>,
             $($name: Option<unsafe extern "C" fn($($type),*) -> u32>,)*
@@ -46,10 +46,11 @@ macro_rules! functions {
 
             $(
                 #[allow(clippy::too_many_arguments, reason = "the SDK's signature")]
-                pub(crate) fn $name(&self, $($argument: $type),*) -> Result<(), Refusal> {
+                $visibility fn $name(&self, $($argument: $type),*) -> Result<(), Refusal> {
                     let function = stringify!($name);
-                    // SAFETY: the SDK writes only through references, and reads only arrays whose
-                    // pointer and length come from one slice. It never follows `Data` itself.
+                    // SAFETY: the SDK writes only through references. Every raw pointer comes from
+                    // a wrapper below, which takes an array's pointer and length from one slice,
+                    // and gives a callback the `Data` that it expects.
                     let status = self.$name.map(|call| unsafe { call($($argument),*) });
                     match status {
                         Some(STATUS_SUCCESS) => Ok(()),
@@ -62,9 +63,9 @@ macro_rules! functions {
 }
 
 functions! {
-    fn create_context(context: &mut Handle);
-    fn start_context(context: Handle);
-    fn stop_context(context: Handle);
+    pub(crate) fn create_context(context: &mut Handle);
+    pub(crate) fn start_context(context: Handle);
+    pub(crate) fn stop_context(context: Handle);
     fn create_buffer(context: Handle, bytes: usize, watermark: usize, policy: u32,
         callback: OnBuffer, data: Data, buffer: &mut Handle);
     fn flush_buffer(buffer: Handle);
@@ -78,7 +79,7 @@ functions! {
         count: usize, callback: OnRequest, data: Data);
     fn configure_callback_dispatch_counting_service(context: Handle, on_launch: OnLaunch,
         launch_data: Data, on_values: OnValues, values_data: Data);
-    fn configure_pc_sampling_service(context: Handle, agent: Handle, method: u32, unit: u32,
+    pub(crate) fn configure_pc_sampling_service(context: Handle, agent: Handle, method: u32, unit: u32,
         interval: u64, buffer: Handle, flags: c_int);
     fn query_buffer_tracing_kind_operation_name(kind: u32, operation: i32, name: &mut Text,
         length: &mut u64);
@@ -90,7 +91,7 @@ functions! {
     fn query_counter_info(counter: Handle, version: u32, info: &mut [CounterInfo; 8]);
     fn create_counter_config(agent: Handle, counters: *mut Handle, count: usize,
         config: &mut Handle);
-    fn query_record_counter_id(instance: u64, counter: &mut Handle);
+    pub(crate) fn query_record_counter_id(instance: u64, counter: &mut Handle);
     fn query_pc_sampling_agent_configurations(agent: Handle, callback: OnConfigurations,
         data: Data);
 }
@@ -139,7 +140,7 @@ pub(crate) struct Argument {
     pub(crate) value: Text,
 }
 
-/// The calls that answer through a pointer or a callback.
+/// The calls that take a raw pointer, or answer through one.
 impl Sdk {
     pub(crate) fn now(&self) -> u64 {
         let mut timestamp = 0;
@@ -168,7 +169,9 @@ impl Sdk {
         Some(name.get().into_owned()).filter(|name| !name.is_empty())
     }
 
-    pub(crate) fn visit_arguments(
+    /// # Safety
+    /// The header's payload is a record of its kind, which the SDK is delivering.
+    pub(crate) unsafe fn visit_arguments(
         &self,
         header: RecordHeader,
         mut visit: &mut dyn FnMut(Argument),
@@ -230,7 +233,7 @@ impl Sdk {
 
     pub(crate) fn counter_info(&self, counter: Handle) -> Option<CounterInfo> {
         // The struct has no size, so a later SDK may write more than we know of.
-        // SAFETY: it holds only numbers and raw pointers.
+        // SAFETY: zeros are a valid value, as it holds only numbers and raw pointers.
         let mut room: [CounterInfo; 8] = unsafe { std::mem::zeroed() };
         self.query_counter_info(counter, COUNTER_INFO_VERSION_0, &mut room).ok()?;
         Some(room[0])
@@ -267,5 +270,65 @@ impl Sdk {
     ) -> Result<(), Refusal> {
         let (pointer, count) = (operations.as_ptr(), operations.len());
         self.configure_callback_tracing_service(context, kind, pointer, count, callback, null_mut())
+    }
+
+    pub(crate) fn trace_into(
+        &self,
+        context: Handle,
+        kind: u32,
+        buffer: Handle,
+    ) -> Result<(), Refusal> {
+        self.configure_buffer_tracing_service(context, kind, null(), 0, buffer)
+    }
+
+    /// A buffer that loses nothing. `callback` gets `number` as its `Data`.
+    pub(crate) fn buffer(
+        &self,
+        context: Handle,
+        callback: OnBuffer,
+        number: usize,
+    ) -> Result<Handle, Refusal> {
+        /// The program's threads wait while a buffer is delivered, so buffers are small.
+        const BYTES: usize = 64 << 10;
+        const WATERMARK: usize = 60 << 10;
+        let (mut buffer, mut thread) = Default::default();
+        let (policy, data) = (BUFFER_POLICY_LOSSLESS, without_provenance_mut(number));
+        self.create_buffer(context, BYTES, WATERMARK, policy, callback, data, &mut buffer)?;
+        // Without a thread of its own, the buffer is delivered by the SDK's shared one.
+        if self.create_callback_thread(&mut thread).is_ok() {
+            let _ = self.assign_callback_thread(buffer, thread);
+        }
+        Ok(buffer)
+    }
+
+    /// Has `callback` give the external correlation id of each record of these kinds.
+    pub(crate) fn request_ids(
+        &self,
+        context: Handle,
+        kinds: &[u32],
+        callback: OnRequest,
+    ) -> Result<(), Refusal> {
+        let request = Self::configure_external_correlation_id_request_service;
+        request(self, context, kinds.as_ptr(), kinds.len(), callback, null_mut())
+    }
+
+    pub(crate) fn count_dispatches(
+        &self,
+        context: Handle,
+        on_launch: OnLaunch,
+        on_values: OnValues,
+    ) -> Result<(), Refusal> {
+        let data = null_mut();
+        self.configure_callback_dispatch_counting_service(context, on_launch, data, on_values, data)
+    }
+
+    pub(crate) fn counter_config(
+        &self,
+        agent: Handle,
+        counters: &mut [Handle],
+    ) -> Result<Handle, Refusal> {
+        let mut config = Handle::default();
+        self.create_counter_config(agent, counters.as_mut_ptr(), counters.len(), &mut config)?;
+        Ok(config)
     }
 }

@@ -1,7 +1,5 @@
 //! Asking the SDK for what the settings name.
 
-use std::ptr::{null, null_mut, without_provenance_mut};
-
 use rocpd_schema::collected::settings::Domain;
 
 use crate::abi::numbers::*;
@@ -10,10 +8,6 @@ use crate::callbacks;
 use crate::queue::Queue;
 use crate::sdk::{OnTrace, Refusal, Sdk};
 use crate::settings::{Sampling, Settings};
-
-/// The program's threads wait while a buffer is delivered, so buffers are small.
-const BUFFER_BYTES: usize = 64 << 10;
-const WATERMARK_BYTES: usize = 60 << 10;
 
 /// Each has a buffer and a thread of the SDK's, so that none waits for another.
 #[derive(Clone, Copy)]
@@ -76,7 +70,7 @@ impl Services {
 
         for &(_, lane, kind, name) in BUFFERED.iter().filter(|row| settings.traces(row.0)) {
             let buffer = services.buffer(sdk, lane)?;
-            check(name, sdk.configure_buffer_tracing_service(tracing, kind, null(), 0, buffer));
+            check(name, sdk.trace_into(tracing, kind, buffer));
         }
         let listen = |what, context, kind, operations: &[i32], callback: OnTrace| {
             check(what, sdk.trace(context, kind, operations, callback));
@@ -127,16 +121,7 @@ impl Services {
 
         if !settings.counters.is_empty() {
             let (launch, values) = (callbacks::counted_launch, callbacks::counter_values);
-            check(
-                "counters",
-                sdk.configure_callback_dispatch_counting_service(
-                    tracing,
-                    launch,
-                    null_mut(),
-                    values,
-                    null_mut(),
-                ),
-            );
+            check("counters", sdk.count_dispatches(tracing, launch, values));
         }
         if let Some(sampling) = settings.sampling {
             if gpus.is_empty() {
@@ -160,21 +145,7 @@ impl Services {
         if let Some(buffer) = self.buffers[lane as usize] {
             return Ok(buffer);
         }
-        let (mut buffer, mut thread) = Default::default();
-        let (policy, data) = (BUFFER_POLICY_LOSSLESS, without_provenance_mut(lane as usize));
-        sdk.create_buffer(
-            self.tracing,
-            BUFFER_BYTES,
-            WATERMARK_BYTES,
-            policy,
-            callbacks::buffer,
-            data,
-            &mut buffer,
-        )?;
-        // Without a thread of its own, the buffer is delivered by the SDK's shared one.
-        let _ = sdk
-            .create_callback_thread(&mut thread)
-            .and_then(|()| sdk.assign_callback_thread(buffer, thread));
+        let buffer = sdk.buffer(self.tracing, callbacks::buffer, lane as usize)?;
         Ok(*self.buffers[lane as usize].insert(buffer))
     }
 
@@ -186,13 +157,7 @@ impl Services {
         ];
         kinds
             .extend(settings.kernel_rename.then_some(EXTERNAL_CORRELATION_REQUEST_HIP_RUNTIME_API));
-        sdk.configure_external_correlation_id_request_service(
-            self.tracing,
-            kinds.as_ptr(),
-            kinds.len(),
-            callbacks::origin,
-            null_mut(),
-        )
+        sdk.request_ids(self.tracing, &kinds, callbacks::origin)
     }
 
     fn sample(&mut self, sdk: &Sdk, gpu: Handle, wanted: Sampling) -> Result<(), String> {

@@ -3,6 +3,7 @@
 //! A *recording* is the data of one profiled process. Row ids restart in every recording, so a
 //! reference always means "that id, under the same `guid`".
 
+pub mod agent;
 pub mod blob;
 pub mod collected;
 pub mod environment;

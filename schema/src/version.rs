@@ -1,3 +1,5 @@
+//! The versions of the schema.
+
 use std::fmt;
 
 /// A schema version. Branches of the profiler reuse numbers, so readers find tables and columns

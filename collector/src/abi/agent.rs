@@ -2,96 +2,48 @@
 
 use std::mem::offset_of;
 
+use rocpd_schema::agent::{Bits, CAPABILITY, FIRMWARE, SDMA_FIRMWARE};
 use serde::{Serialize, Serializer};
 
 use super::{Dim3, Extensible, Handle, Text, bits};
 
-/// Declares words of bit fields, given each field's width from the lowest bit up.
+/// Declares words of bit fields, which serialise as an object of their members.
 macro_rules! bit_fields {
-    ($(struct $name:ident { $($field:ident: $width:literal,)* })*) => {$(
+    ($(struct $name:ident = $members:expr;)*) => {$(
         #[repr(transparent)]
         #[derive(Clone, Copy)]
         pub(crate) struct $name(u32);
 
         impl Serialize for $name {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                let mut next = 0;
-                serializer.collect_map([$((stringify!($field), $width)),*].map(|(name, width)| {
-                    next += width;
-                    (name, bits(self.0.into(), next - width, width))
-                }))
+                serializer.collect_map(unpack(self.0, $members))
             }
         }
     )*};
 }
 
 bit_fields! {
-    struct SdmaVersion {
-        uCodeSDMA: 10,
-        uCodeRes: 10,
-    }
+    struct SdmaVersion = SDMA_FIRMWARE;
+    struct FirmwareVersion = FIRMWARE;
+    struct Capability = CAPABILITY;
+    struct Visibility = &[("hsa", 1), ("hip", 1), ("rccl", 1), ("rocdecode", 1)];
+    struct MemoryFlags = &[("HotPluggable", 1), ("NonVolatile", 1)];
+    struct CacheType = &[("Data", 1), ("Instruction", 1), ("CPU", 1), ("HSACU", 1)];
+    struct LinkFlags = &[
+        ("Override", 1),
+        ("NonCoherent", 1),
+        ("NoAtomics32bit", 1),
+        ("NoAtomics64bit", 1),
+        ("NoPeerToPeerDMA", 1),
+    ];
+}
 
-    struct FirmwareVersion {
-        uCode: 10,
-        Major: 6,
-        Minor: 8,
-        Stepping: 8,
-    }
-
-    struct Capability {
-        HotPluggable: 1,
-        HSAMMUPresent: 1,
-        SharedWithGraphics: 1,
-        QueueSizePowerOfTwo: 1,
-        QueueSize32bit: 1,
-        QueueIdleEvent: 1,
-        VALimit: 1,
-        WatchPointsSupported: 1,
-        WatchPointsTotalBits: 4,
-        DoorbellType: 2,
-        AQLQueueDoubleMap: 1,
-        DebugTrapSupported: 1,
-        WaveLaunchTrapOverrideSupported: 1,
-        WaveLaunchModeSupported: 1,
-        PreciseMemoryOperationsSupported: 1,
-        DEPRECATED_SRAM_EDCSupport: 1,
-        Mem_EDCSupport: 1,
-        RASEventNotify: 1,
-        ASICRevision: 4,
-        SRAM_EDCSupport: 1,
-        SVMAPISupported: 1,
-        CoherentHostAccess: 1,
-        DebugSupportedFirmware: 1,
-        PreciseALUOperationsSupported: 1,
-        PerQueueResetSupported: 1,
-    }
-
-    struct Visibility {
-        hsa: 1,
-        hip: 1,
-        rccl: 1,
-        rocdecode: 1,
-    }
-
-    struct MemoryFlags {
-        HotPluggable: 1,
-        NonVolatile: 1,
-    }
-
-    struct CacheType {
-        Data: 1,
-        Instruction: 1,
-        CPU: 1,
-        HSACU: 1,
-    }
-
-    struct LinkFlags {
-        Override: 1,
-        NonCoherent: 1,
-        NoAtomics32bit: 1,
-        NoAtomics64bit: 1,
-        NoPeerToPeerDMA: 1,
-    }
+fn unpack(word: u32, members: &Bits) -> impl Iterator<Item = (&'static str, u32)> {
+    let mut next = 0;
+    members.iter().map(move |&(name, width)| {
+        next += width;
+        (name, bits(word.into(), next - width, width))
+    })
 }
 
 structs! {

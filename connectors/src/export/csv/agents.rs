@@ -1,5 +1,6 @@
 //! `agent_info.csv`: the properties of each CPU and GPU.
 
+use rocpd_schema::agent::{Bits, CAPABILITY, FIRMWARE, SDMA_FIRMWARE};
 use serde_json::Value as Json;
 
 use super::{Dialect, File, Files, Line, Process};
@@ -17,39 +18,6 @@ const COLUMNS: &str = "Node_Id Logical_Node_Id Agent_Type Cpu_Cores_Count Simd_C
     Workgroup_Max_Size Grid_Max_Size Local_Mem_Size Hive_Id Gpu_Id Workgroup_Max_Dim_X \
     Workgroup_Max_Dim_Y Workgroup_Max_Dim_Z Grid_Max_Dim_X Grid_Max_Dim_Y Grid_Max_Dim_Z Name \
     Vendor_Name Product_Name Model_Name";
-
-/// The members of a packed word, from bit 0, with their widths.
-type Bits = [(&'static str, u32)];
-
-const CAPABILITY: &Bits = &[
-    ("HotPluggable", 1),
-    ("HSAMMUPresent", 1),
-    ("SharedWithGraphics", 1),
-    ("QueueSizePowerOfTwo", 1),
-    ("QueueSize32bit", 1),
-    ("QueueIdleEvent", 1),
-    ("VALimit", 1),
-    ("WatchPointsSupported", 1),
-    ("WatchPointsTotalBits", 4),
-    ("DoorbellType", 2),
-    ("AQLQueueDoubleMap", 1),
-    ("DebugTrapSupported", 1),
-    ("WaveLaunchTrapOverrideSupported", 1),
-    ("WaveLaunchModeSupported", 1),
-    ("PreciseMemoryOperationsSupported", 1),
-    ("DEPRECATED_SRAM_EDCSupport", 1),
-    ("Mem_EDCSupport", 1),
-    ("RASEventNotify", 1),
-    ("ASICRevision", 4),
-    ("SRAM_EDCSupport", 1),
-    ("SVMAPISupported", 1),
-    ("CoherentHostAccess", 1),
-    ("DebugSupportedFirmware", 1),
-    ("PreciseALUOperationsSupported", 1),
-    ("PerQueueResetSupported", 1),
-];
-const FIRMWARE: &Bits = &[("uCode", 10), ("Major", 6), ("Minor", 8), ("Stepping", 8)];
-const SDMA_FIRMWARE: &Bits = &[("uCodeSDMA", 10), ("uCodeRes", 10)];
 
 pub(super) fn header(dialect: Dialect) -> String {
     if dialect != Dialect::Rocm71 {
