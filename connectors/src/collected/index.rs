@@ -29,6 +29,8 @@ pub(super) struct Index {
     /// Those that have rows.
     pub(super) batches: Vec<Place>,
     pub(super) rows: u64,
+    /// Where the last whole message ends.
+    pub(super) end: u64,
 }
 
 /// How a column is stored.
@@ -56,8 +58,7 @@ impl Index {
         let mut window =
             Window { reader: &*reader, end: stream.readable_bytes(), start: 0, bytes: Vec::new() };
         let mut index = Self::default();
-        let mut offset = 0;
-        while let Some(header) = window.header_at(offset, stream)? {
+        while let Some(header) = window.header_at(index.end, stream)? {
             let Some(bytes) = window.get(header.clone())? else { break };
             let message =
                 ipc::root_as_message(bytes).map_err(|_| stream.damaged("a bad header"))?;
@@ -67,7 +68,7 @@ impl Index {
             if body.end > stream.readable_bytes() {
                 break;
             }
-            offset = body.end;
+            index.end = body.end;
             index.add(stream, &*reader, message, Place { header, body, rows: 0 })?;
         }
         Ok(index)

@@ -60,7 +60,8 @@ impl Collected {
         let tables = tables::of_version(version).collect_vec().into_iter().rev();
         let streams = tables.map(|table| {
             let name = stream_name(table.name);
-            match Stream::open(&store::join(folder, &name), store, table, version) {
+            let final_length = manifest.stream_bytes.get(table.name).copied();
+            match Stream::open(&store::join(folder, &name), store, table, version, final_length) {
                 Err(Error::Missing { .. }) => {
                     Err(Error::unreadable(&location, format!("{name} is missing")))
                 }
@@ -75,11 +76,8 @@ impl Collected {
     }
 
     fn why_unfinished(&self) -> Option<String> {
-        let is_cut = |stream: &&Arc<Stream>| {
-            let written = self.manifest.stream_bytes.get(stream.table.name);
-            written.is_some_and(|&written| stream.stored_bytes() < written)
-        };
-        let cause = match (&self.manifest.failure, self.streams.iter().find(is_cut)) {
+        let cut = self.streams.iter().find(|stream| stream.is_cut_short());
+        let cause = match (&self.manifest.failure, cut) {
             (Some(failure), _) => format!("the collector could not go on writing ({failure})"),
             (None, Some(stream)) => format!("{} is cut short", stream_name(stream.table.name)),
             (None, None) if self.manifest.finished => return None,

@@ -15,6 +15,8 @@ pub(super) struct Stream {
     pub(super) version: Version,
     object: Arc<dyn Object>,
     length: u64,
+    /// What the manifest says that the collector wrote, once it has finished.
+    final_length: Option<u64>,
     /// The content of the one stream that the collector replaces, which cannot be read later.
     copy: Option<Copy>,
     index: OnceLock<Arc<Index>>,
@@ -26,11 +28,13 @@ impl Stream {
         store: &Store,
         table: &'static tables::Table,
         version: Version,
+        final_length: Option<u64>,
     ) -> Result<Self> {
         let open = || {
             let object = store.open(location)?;
             let copy = (table.name == REPLACED_TABLE).then(|| Copy::of(&*object)).transpose()?;
-            Ok(Self { table, version, length: object.size(), object, copy, index: OnceLock::new() })
+            let (length, index) = (object.size(), OnceLock::new());
+            Ok(Self { table, version, object, length, final_length, copy, index })
         };
         // It is replaced only once.
         open().or_else(|error| if table.name == REPLACED_TABLE { open() } else { Err(error) })
@@ -44,8 +48,9 @@ impl Stream {
         self.object.location()
     }
 
-    pub(super) fn stored_bytes(&self) -> u64 {
-        self.object.size()
+    /// Whether the file is shorter than the collector left it.
+    pub(super) fn is_cut_short(&self) -> bool {
+        self.final_length.is_some_and(|length| self.object.size() < length)
     }
 
     /// The length that identifies what is read.
@@ -54,7 +59,7 @@ impl Stream {
     }
 
     pub(super) fn readable_bytes(&self) -> u64 {
-        if self.copy.is_some() { self.stored_bytes() } else { self.length }
+        if self.copy.is_some() { self.object.size() } else { self.length }
     }
 
     pub(super) fn reader(&self) -> Result<Box<dyn Reader>> {
@@ -68,8 +73,24 @@ impl Stream {
         if let Some(index) = self.index.get() {
             return Ok(index.clone());
         }
-        let index = Arc::new(Index::read(self)?);
-        Ok(self.index.get_or_init(|| index).clone())
+        let index = Index::read(self)?;
+        self.check_is_whole(&index)?;
+        Ok(self.index.get_or_init(|| Arc::new(index)).clone())
+    }
+
+    /// Zeros or a false length look like the end of a stream that is still growing. In one that is
+    /// known to be whole, they would lose rows without a word.
+    fn check_is_whole(&self, index: &Index) -> Result<()> {
+        if self.copy.is_some() && index.rows == 0 {
+            return Err(self.damaged("the process is not described"));
+        }
+        match self.final_length {
+            Some(length) if index.end < length && length <= self.length => Err(self.damaged(format!(
+                "it breaks off at byte {} of {length}; cut a copy there to read what comes before",
+                index.end
+            ))),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn damaged(&self, cause: impl std::fmt::Display) -> Error {

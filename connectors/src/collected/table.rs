@@ -13,7 +13,7 @@ use rocpd_schema::collected::ORDERED_TABLE;
 use super::decode::Body;
 use super::index::Index;
 use super::stream::Stream;
-use crate::cell::Reading;
+use crate::cell::{Class, Reading};
 use crate::source::{Batch, Batches, Column, Finder, ScanRequest, Table, Wanted};
 use crate::store::Reader;
 use crate::{Error, Result};
@@ -160,11 +160,8 @@ impl Finder for SerialFinder {
         }
         let columns = self.wanted.iter().enumerate().map(|(position, wanted)| {
             let arrays = pieces.iter().map(|piece| &*piece[position] as &dyn Array).collect_vec();
-            let class = self
-                .cursor
-                .columns
-                .get(wanted.column)
-                .map_or(crate::cell::Class::Integer, Column::class);
+            let class =
+                self.cursor.columns.get(wanted.column).map_or(Class::Integer, Column::class);
             if arrays.is_empty() {
                 Ok(new_empty_array(&wanted.reading.data_type(class)))
             } else {

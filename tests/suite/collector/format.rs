@@ -178,6 +178,24 @@ fn a_stream_that_is_cut_anywhere_gives_its_whole_batches() {
 }
 
 #[test]
+fn a_finished_stream_that_breaks_off_is_an_error_and_not_fewer_rows() {
+    let scratch = fixture_copy();
+    for table in ["rocpd_region", "rocpd_info_process"] {
+        let name = format!("{RECORDING}/{table}.arrows");
+        let whole = scratch.bytes(&name);
+        // As an interrupted copy leaves a file whose room was reserved.
+        let schema_end = 8 + u32::from_le_bytes(whole[4..8].try_into().unwrap()) as usize;
+        for kept in [0, schema_end] {
+            scratch.write(&name, [&whole[..kept], &vec![0; whole.len() - kept]].concat());
+            let sql = "SELECT count(*) FROM regions";
+            let error = scratch.rocpd(["query", "-i", RECORDING, "--query", sql]).fails();
+            assert!(error.contains(&format!("{name}: the Arrow stream is damaged")), "{error}");
+        }
+        scratch.write(&name, whole);
+    }
+}
+
+#[test]
 fn damage_gives_an_error_that_names_the_file_and_never_a_panic() {
     let (scratch, mut random) = (fixture_copy(), StdRng::seed_from_u64(8));
     let mut errors = 0;
