@@ -1,3 +1,5 @@
+//! Chooses the reader for an input.
+
 use std::sync::Arc;
 
 use crate::inputs::{Input, Kind};
@@ -9,9 +11,7 @@ use crate::{Result, sqlite};
 pub fn open(input: &Input, store: &Store) -> Result<Arc<dyn Source>> {
     match input.kind {
         Kind::Database => sqlite::open(store.open(&input.location)?),
-
         Kind::Parquet => crate::parquet::open(&input.location, store),
-
         Kind::Collected => crate::collected::open(&input.location, store),
     }
 }

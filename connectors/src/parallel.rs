@@ -1,8 +1,10 @@
 //! Blocking work on several threads.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use rayon::prelude::*;
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// How many requests to a store wait at once.
 pub(crate) const REQUESTS_AT_ONCE: usize = 16;
@@ -27,11 +29,19 @@ pub fn map<I: Sync, O: Send>(
     }
 }
 
-/// Like [`map`], for work that can fail. The error is that of the first item that fails.
+/// Like [`map`], for work that can fail. The error is that of the first item that fails, and the
+/// items after that one are not started.
 pub(crate) fn try_map<I: Sync, O: Send>(
     threads: usize,
     items: &[I],
     work: impl Fn(&I) -> Result<O> + Send + Sync,
 ) -> Result<Vec<O>> {
-    map(threads, items, work).into_iter().collect()
+    let first_failure = AtomicUsize::new(usize::MAX);
+    let attempt = |&(position, item): &(usize, &I)| {
+        let note_failure = |_: &Error| _ = first_failure.fetch_min(position, Ordering::Relaxed);
+        (position < first_failure.load(Ordering::Relaxed))
+            .then(|| work(item).inspect_err(note_failure))
+    };
+    let numbered: Vec<_> = items.iter().enumerate().collect();
+    map(threads, &numbered, attempt).into_iter().flatten().collect()
 }

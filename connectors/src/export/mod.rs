@@ -12,16 +12,20 @@ pub mod csv;
 mod file;
 pub mod json;
 mod lanes;
+mod names;
 mod order;
 pub mod otf2;
 pub mod perfetto;
+mod progress;
 mod read;
 pub mod spreadsheet;
 pub mod statistics;
 
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
 
+pub use names::choose;
+use names::named;
+pub use progress::Progress;
 pub use read::{PC_SAMPLES, Recording, Relations};
 
 use crate::Result;
@@ -56,76 +60,12 @@ pub enum AgentIndex {
 
 named!(AgentIndex { "absolute": Absolute, "relative": Relative, "type-relative": TypeRelative });
 
-/// The value that has this name, in any case.
-///
-/// # Errors
-/// Gives a message that lists the names.
-pub fn choose<T: Copy>(word: &str, names: &[(&str, T)]) -> Result<T, String> {
-    let found = names.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
-    found.map(|(_, value)| *value).ok_or_else(|| {
-        let names: Vec<_> = names.iter().map(|(name, _)| *name).collect();
-        format!("`{word}` is not one of {}", names.join(", "))
-    })
-}
-
-/// Gives an enum its names on the command line.
-macro_rules! named {
-    ($type:ty { $($name:literal: $variant:ident),* $(,)? }) => {
-        impl $type {
-            /// Each with its name on the command line.
-            pub const NAMES: &[(&str, Self)] = &[$(($name, Self::$variant)),*];
-        }
-
-        impl std::str::FromStr for $type {
-            type Err = String;
-
-            fn from_str(word: &str) -> Result<Self, String> {
-                $crate::export::choose(word, Self::NAMES)
-            }
-        }
-    };
-}
-use named;
-
 #[derive(Clone, Copy, Debug)]
 pub struct Resources<'a> {
     pub threads: usize,
     /// Rows that wait for their turn go to `temporary_folder` beyond this many bytes.
     pub sort_bytes: usize,
     pub temporary_folder: &'a Path,
-}
-
-/// Tells how many formats have been written: 1.5 is all of the first and half of the second.
-pub struct Progress<'a> {
-    report: &'a (dyn Fn(f64) + Sync),
-    formats_done: AtomicU64,
-    done_rows: AtomicU64,
-    total_rows: AtomicU64,
-}
-
-impl<'a> Progress<'a> {
-    pub fn new(report: &'a (dyn Fn(f64) + Sync)) -> Self {
-        let [formats_done, done_rows, total_rows] = Default::default();
-        Self { report, formats_done, done_rows, total_rows }
-    }
-
-    /// Comes before each format.
-    pub fn begin(&self, formats_done: usize) {
-        self.formats_done.store(formats_done as u64, Ordering::Relaxed);
-        self.done_rows.store(0, Ordering::Relaxed);
-        self.total_rows.store(0, Ordering::Relaxed);
-    }
-
-    pub(crate) fn expect(&self, rows: u64) {
-        self.total_rows.fetch_add(rows, Ordering::Relaxed);
-    }
-
-    pub(crate) fn advance(&self, rows: u64) {
-        let done = self.done_rows.fetch_add(rows, Ordering::Relaxed) + rows;
-        let total = self.total_rows.load(Ordering::Relaxed).max(1);
-        let formats_done = self.formats_done.load(Ordering::Relaxed) as f64;
-        (self.report)(formats_done + (done as f64 / total as f64).min(1.0));
-    }
 }
 
 impl Export<'_> {

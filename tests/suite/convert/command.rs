@@ -118,6 +118,8 @@ fn a_flag_beats_a_rocpd_variable_which_beats_the_profilers() {
         scratch.rocpd("convert -i in.db -f json".split(' ')).env("ROCPROF_OUTPUT_PATH", "stdout");
     assert!(run.succeeds().stdout.starts_with("{\"rocprofiler-sdk-tool\":"));
     assert!(!scratch.path("stdout").exists());
+    let printed = scratch.rocpd("convert -i in.db -f json -o -".split(' ')).succeeds().stdout;
+    assert_eq!(printed, scratch.read("out/o_results.json"));
 }
 
 #[test]

@@ -225,3 +225,12 @@ fn rows_in_no_order_are_sorted_on_disk_with_the_same_result() {
     let run = scratch.rocpd("convert -i in.db -f csv --memory-limit 16MB".split(' '));
     assert!(run.env("TMPDIR", "missing").fails().contains("a temporary file in missing"));
 }
+
+#[test]
+fn a_counter_without_a_value_is_empty_as_in_sqlite() {
+    let scratch = converted(&counters_without_values(), "-f csv");
+    let sql = "SELECT CAST(value AS INTEGER) AS value FROM counters_collection";
+    let expected = Oracle::open([scratch.path("in.db")]).query(sql);
+    assert_eq!(expected.column("value"), ["", "2"]);
+    assert_eq!(scratch.csv("out/o_counter_collection.csv").column("Counter_Value"), ["", "2"]);
+}

@@ -159,3 +159,21 @@ fn it_has_the_keys_of_the_profilers_own_file_in_their_order() {
         assert_eq!(kinds(&ours[1]), kinds(theirs));
     }
 }
+
+#[test]
+fn a_reading_without_a_value_is_null() {
+    let process = &processes(&converted(&counters_without_values(), "-f json"))[0];
+    let readings = items(&process["callback_records"]["counter_collection"][0]["records"]);
+    let values: Value = readings.iter().map(|reading| reading["value"].clone()).collect();
+    assert_eq!(values, json!([null, 2.0, null]));
+}
+
+#[test]
+fn a_marker_that_is_stored_under_its_text_keeps_it() {
+    let marker = |text, id| Call::new(text, id, 9).stack_id(id).category("MARKER_CORE_RANGE_API");
+    let profile = Profile::new().with(marker("roctx demo", 1)).with(marker("roctxThreadRangeA", 2));
+    assert_eq!(
+        processes(&converted(&profile, "-f json"))[0]["strings"]["marker_api"],
+        json!([{"key": 1, "value": "roctx demo"}, {"key": 2, "value": ""}])
+    );
+}

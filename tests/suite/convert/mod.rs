@@ -169,3 +169,10 @@ fn shuffled(count: i64) -> Profile {
         (0..count).map(|index| Call::new("hipFree", start(index), start(index) + 1 + index % 25));
     Profile::new().with_all(calls).with(Kernel::new("k", 1, 2))
 }
+
+/// `IDLE` has no value, and one of the readings of `WAVES` has none.
+fn counters_without_values() -> Profile {
+    let kernel =
+        Kernel::new("k", 10_000, 10_100).counter("IDLE", [-1.0]).counter("WAVES", [2.0, -1.0]);
+    Profile::new().with(kernel).sql("UPDATE rocpd_pmc_event{uuid} SET value = NULL WHERE value < 0")
+}

@@ -131,6 +131,20 @@ fn only_the_rank_and_the_profilers_settings_stay_in_the_environment() {
 }
 
 #[test]
+fn secrets_are_left_out_whatever_type_the_environment_is_declared_with() {
+    let profile = everything().sql(
+        r#"ALTER TABLE rocpd_info_process{uuid} RENAME environment TO text;
+        ALTER TABLE rocpd_info_process{uuid} ADD environment BLOB;
+        UPDATE rocpd_info_process{uuid} SET environment = text, text = ''"#,
+    );
+    let scratch = converted(&profile, "-f parquet rocpd");
+    for output in [EXPORT, "out/o_results.db"] {
+        let kept = scratch.query(["-i", output], "SELECT environment FROM rocpd_info_process");
+        assert_eq!(kept.value(), r#"{"ROCPROF_KERNEL_TRACE":"1"}"#, "{output}");
+    }
+}
+
+#[test]
 fn look_ups_cross_row_groups_and_a_window_skips_them() {
     const CALLS: i64 = 140_000;
     let scratch = Scratch::new();

@@ -203,3 +203,13 @@ fn driver_events_show_their_details_unless_told_not_to() {
         [["kfd_events|"]]
     );
 }
+
+#[test]
+fn a_counter_without_a_value_is_not_drawn() {
+    let [counters, details] = ask(
+        &converted(&counters_without_values(), "-f pftrace"),
+        [&points("%", 10_000), "SELECT key FROM args WHERE key IN ('debug.IDLE', 'debug.WAVES')"],
+    );
+    assert_eq!(counters, ["Agent [1] PMC WAVES|-5000:0.0 0:2.0 100:0.0"]);
+    assert_eq!(details, ["debug.WAVES"]);
+}

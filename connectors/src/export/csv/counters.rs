@@ -59,12 +59,7 @@ fn streaming(
     piece: &Piece,
     run: &mut Run<File>,
 ) -> Result<()> {
-    columns!(
-        struct Samples {
-            id: Ints,
-            timestamp: Ints,
-        }
-    );
+    columns! { struct Samples { id: Ints, timestamp: Ints } }
     piece.read(|batch: &Kernels| {
         let events = || batch.rows().map(|row| batch.event_id.optional(row));
         let mut times = HashMap::default();
@@ -111,7 +106,7 @@ fn reading<'l>(
     batch: &Kernels,
     row: usize,
     name: &str,
-    value: f64,
+    value: Option<f64>,
     out: &'l mut Vec<u8>,
 ) -> Line<'l> {
     let dialect = process.layout.dialect;
@@ -128,6 +123,10 @@ fn reading<'l>(
         .int(volume(batch.workgroup(row)))
         .resources(dialect, batch, row)
         .text(name);
+    let Some(value) = value else {
+        line.optional(None);
+        return line;
+    };
     let mut shortest = ryu::Buffer::new();
     match dialect {
         Dialect::Rocprofv3 if value >= 1.0 => line.number(&format!("{value:.6}")),

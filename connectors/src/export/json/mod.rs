@@ -1,6 +1,7 @@
 //! The profiler's `results.json`. What a database does not record is 0 or empty, under its key.
 
 mod description;
+mod document;
 mod pc_samples;
 mod records;
 mod strings;
@@ -8,16 +9,15 @@ mod writer;
 
 use std::borrow::Cow;
 
+use document::Document;
 use foldhash::HashMap;
-use serde::Serialize;
 use serde_json::{Value as Json, json};
 use strings::Kinds;
 
 use super::Export;
 use super::category::{self, HIP, HSA, MARKER, RCCL, ROCDECODE, ROCJPEG};
 use super::file::OutputFile;
-use super::order::in_order;
-use super::read::{self, Agent, Attached, Counters, Description, Piece, Recording};
+use super::read::{self, Agent, Attached, Counters, Description, Recording};
 use super::statistics::{Domain, Durations};
 use crate::Result;
 
@@ -165,72 +165,4 @@ fn statistics(domain: &Domain) -> Json {
     stats["operations"] =
         operations.map(|(name, own)| json!({"key": name, "value": figures(own)})).collect();
     json!({"domain": domain.name, "stats": stats})
-}
-
-/// The file. Every value in its buffer is followed by a comma, until its list is closed.
-struct Document<'a> {
-    export: &'a Export<'a>,
-    file: OutputFile,
-}
-
-impl Document<'_> {
-    fn value(&mut self, key: &'static str, value: &impl Serialize) {
-        writer::key(&mut self.file.buffer, key);
-        writer::value(&mut self.file.buffer, value);
-    }
-
-    fn object(
-        &mut self,
-        key: &'static str,
-        members: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<()> {
-        self.nested(key, *b"{}", members)
-    }
-
-    fn array(
-        &mut self,
-        key: &'static str,
-        items: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<()> {
-        self.nested(key, *b"[]", items)
-    }
-
-    fn nested(
-        &mut self,
-        key: &'static str,
-        [opening, closing]: [u8; 2],
-        contents: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<()> {
-        writer::key(&mut self.file.buffer, key);
-        self.file.buffer.push(opening);
-        contents(self)?;
-        writer::close(&mut self.file.buffer, closing);
-        Ok(())
-    }
-
-    /// An array of whatever `format` makes of the pieces, on all cores.
-    fn items(
-        &mut self,
-        key: &'static str,
-        pieces: &[Piece],
-        format: impl Fn(&Piece, &mut Vec<u8>) -> Result<()> + Sync,
-    ) -> Result<()> {
-        let export = self.export;
-        let produce = |piece: &Piece| {
-            let mut out = Vec::new();
-            format(piece, &mut out).map(|()| out)
-        };
-        self.array(key, |document| {
-            in_order(export, pieces, produce, |_, items| document.write(&items))
-        })
-    }
-
-    /// Writes values, and keeps their last comma where it can still be taken back.
-    fn write(&mut self, values: &[u8]) -> Result<()> {
-        if let Some((comma, values)) = values.split_last() {
-            self.file.write(values)?;
-            self.file.buffer.push(*comma);
-        }
-        Ok(())
-    }
 }

@@ -1,5 +1,6 @@
 //! PC samples, and the instructions that they refer to by index.
 
+use std::collections::hash_map::Entry;
 use std::slice::Iter;
 
 use arrow::array::ArrayRef;
@@ -46,16 +47,13 @@ impl<'a> Samples<'a> {
             Ok((methods, found))
         };
         let (mut samples, pieces) = (Self::default(), recording.pieces(&[PC_SAMPLES])?);
-        let mut next_piece = pieces.iter();
-        in_order(export, &pieces, distinct, |_, (methods, found)| {
-            let piece = next_piece.next();
+        in_order(export, &pieces, distinct, |piece, (methods, found)| {
             for (pieces, has_method) in samples.pieces.iter_mut().zip(methods) {
-                pieces.extend(piece.filter(|_| has_method).cloned());
+                pieces.extend(has_method.then(|| piece.clone()));
             }
             for (pc, instruction, comment) in found {
-                if *samples.indexes.entry(pc).or_insert(samples.instructions.len())
-                    == samples.instructions.len()
-                {
+                if let Entry::Vacant(index) = samples.indexes.entry(pc) {
+                    index.insert(samples.instructions.len());
                     samples.instructions.push(instruction);
                     samples.comments.push(comment);
                 }

@@ -35,6 +35,24 @@ const FIXED_OPERATIONS: [(&str, &str); 5] = [
     ("MARKER_CORE_RANGE_API", "roctxMarkA roctxThreadRangeA roctxProcessRangeA roctxGetThreadId"),
 ];
 
+/// A marker that is stored under one of these names has its text elsewhere, or has none.
+const ROCTX_FUNCTIONS: &[&str] = &[
+    "roctxMarkA",
+    "roctxThreadRangeA",
+    "roctxProcessRangeA",
+    "roctxRangePushA",
+    "roctxRangePop",
+    "roctxRangeStartA",
+    "roctxRangeStop",
+    "roctxGetThreadId",
+    "roctxProfilerPause",
+    "roctxProfilerResume",
+    "roctxNameOsThread",
+    "roctxNameHsaAgent",
+    "roctxNameHipDevice",
+    "roctxNameHipStream",
+];
+
 /// Which of [`category::LIBRARIES`] the calls of a piece belong to. `None` stands for any other.
 pub(super) type Libraries = BTreeSet<Option<&'static str>>;
 
@@ -68,12 +86,7 @@ pub(super) fn operation<'a>(category: &str, name: &'a str) -> &'a str {
 impl Kinds {
     /// Also says which libraries occur in each piece.
     pub fn read(export: &Export, calls: &[Piece]) -> Result<(Self, Vec<Libraries>)> {
-        columns!(
-            struct Names {
-                category: Texts,
-                name: Texts,
-            }
-        );
+        columns! { struct Names { category: Texts, name: Texts } }
         let distinct = |piece: &Piece| {
             let mut found = Vec::new();
             piece.read(|batch: &Names| {
@@ -156,7 +169,7 @@ fn marker_texts(piece: &Piece, out: &mut Vec<u8>) -> Result<()> {
             }
             // Newer profilers store the text as the name.
             let name = operation(kind, batch.name.get(row));
-            let name = if name.starts_with("roctx") { "" } else { name };
+            let name = if ROCTX_FUNCTIONS.contains(&name) { "" } else { name };
             let text = batch.message(row).unwrap_or(name.into());
             writer::object(out, |entry| {
                 entry.int("key", batch.stack_id.unsigned(row)).value("value", &*text);
@@ -168,12 +181,7 @@ fn marker_texts(piece: &Piece, out: &mut Vec<u8>) -> Result<()> {
 
 /// The ROCTx range of each kernel that has one, by its external correlation id.
 fn renames(export: &Export, kernels: &[Piece]) -> Result<BTreeMap<u64, String>> {
-    columns!(
-        struct Ranges {
-            corr_id: Ints,
-            region: Texts,
-        }
-    );
+    columns! { struct Ranges { corr_id: Ints, region: Texts } }
     let of_piece = |piece: &Piece| {
         let mut found = BTreeMap::new();
         piece.read(|batch: &Ranges| {

@@ -4,7 +4,7 @@ mod merge;
 mod spill;
 
 use std::hash::Hash;
-use std::sync::mpsc::sync_channel;
+use std::sync::mpsc::{Receiver, RecvError, sync_channel};
 use std::thread;
 
 use merge::Merge;
@@ -60,13 +60,18 @@ pub(super) fn in_order<T: Sync, R: Send>(
                 let (sender, receiver) = sync_channel(1);
                 // A failure drops the receivers, which ends the threads.
                 let mut share = items.iter().skip(first).step_by(threads);
-                scope.spawn(move || share.try_for_each(|item| sender.send(produce(item)).ok()));
-                receiver
+                let work = move || share.try_for_each(|item| sender.send(produce(item)).ok());
+                thread::Builder::new().spawn_scoped(scope, work).map(|_| receiver)
             })
             .collect();
         for (item, receiver) in items.iter().zip(results.iter().cycle()) {
-            // A thread hangs up only by panicking, which the scope passes on.
-            let Ok(result) = receiver.recv() else { break };
+            let result = match receiver.as_ref().map(Receiver::recv) {
+                Ok(Ok(result)) => result,
+                // A thread hangs up only by panicking, which the scope passes on.
+                Ok(Err(RecvError)) => break,
+                // A login node may limit a user's threads.
+                Err(_) => produce(item),
+            };
             consume(item, result?)?;
         }
         Ok(())
@@ -107,11 +112,7 @@ pub(super) fn by_own_time<K: Copy + Eq + Hash + Send>(
 }
 
 fn earliest_start(piece: &Piece) -> Result<i64> {
-    columns!(
-        struct Starts {
-            start: Ints,
-        }
-    );
+    columns! { struct Starts { start: Ints } }
     let mut earliest = i64::MAX;
     piece.read(|batch: &Starts| {
         earliest = batch.rows().map(|row| batch.start.get(row)).fold(earliest, i64::min);

@@ -20,12 +20,7 @@ pub(super) struct Launches {
 
 impl Launches {
     pub fn read(export: &Export, recording: &Recording, first_flow: u64) -> Result<Self> {
-        columns!(
-            struct Ids {
-                id: Ints,
-                stack_id: Ints,
-            }
-        );
+        columns! { struct Ids { id: Ints, stack_id: Ints } }
         let of_piece = |piece: &Piece| {
             let mut launches = Vec::new();
             piece.read(|batch: &Ids| {

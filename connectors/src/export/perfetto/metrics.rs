@@ -11,14 +11,7 @@ use crate::export::read::{Attached, Ints, Piece, Texts, columns};
 
 const SAMPLES: &str = "rocpd_sample";
 
-columns!(
-    struct Samples {
-        id: Ints,
-        track_id: Ints,
-        timestamp: Ints,
-        event_id: Ints,
-    }
-);
+columns! { struct Samples { id: Ints, track_id: Ints, timestamp: Ints, event_id: Ints } }
 
 /// A `rocpd_track`, and the position of a counter's definition.
 type Series = (i64, usize);
@@ -66,11 +59,7 @@ fn points(
     all_samples: &Attached,
     piece: &Piece,
 ) -> Result<Vec<(Series, i64, f64)>> {
-    columns!(
-        struct Ids {
-            id: Ints,
-        }
-    );
+    columns! { struct Ids { id: Ints } }
     let mut points = Vec::new();
     piece.read(|batch: &Samples| {
         let events = || batch.rows().map(|row| batch.event_id.optional(row));
@@ -88,7 +77,7 @@ fn points(
             // Streaming counters have samples as well, but belong to kernels.
             if let Some(reading) = reading.filter(|reading| reading.sample_id.is_none()) {
                 let series = (batch.track_id.get(row), reading.definition);
-                points.push((series, batch.timestamp.get(row), reading.value));
+                points.extend(reading.value.map(|value| (series, batch.timestamp.get(row), value)));
             }
         }
         Ok(())
@@ -97,12 +86,7 @@ fn points(
 }
 
 fn track_names(process: &Process) -> Result<HashMap<i64, String>> {
-    columns!(
-        struct Strings {
-            id: Ints,
-            string: Texts,
-        }
-    );
+    columns! { struct Strings { id: Ints, string: Texts } }
     let tracks = process.recording.records("rocpd_track", "id name_id")?;
     let mut strings: HashMap<i64, Option<String>> =
         tracks.iter().filter_map(|track| Some((track.optional("name_id")?, None))).collect();

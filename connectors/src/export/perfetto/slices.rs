@@ -60,7 +60,7 @@ impl Writer<'_> {
                 for [_, name, value] in arguments.of(batch.event_id.optional(row)) {
                     event.detail(name, Detail::Text(value));
                 }
-                for &(name, value) in totals.of(batch.event_id.optional(row)) {
+                for (name, value) in totals.of(batch.event_id.optional(row)).filter_map(known) {
                     event.detail(&counters.names[name], Detail::Real(value));
                 }
                 if family == category::KFD && options.annotate_kfd {
@@ -78,8 +78,9 @@ impl Writer<'_> {
             let span = batch.span(row);
             let agent = description.agent(&batch.agent_abs_index, &batch.agent_type, row);
             let name = export.kernel_name(batch.name.get(row), batch.region.get(row));
-            let totals = || totals.of(batch.event_id.optional(row));
+            let totals = || totals.of(batch.event_id.optional(row)).filter_map(known);
             let track = self.queue_track(agent, batch.queue_id.get(row), batch.stream_id.get(row));
+            let flow = launches.arriving(self.relation, batch.id.get(row), batch.stack_id.get(row));
             self.run.push(span.drawable(), Target::Slice(track), |out| {
                 let mut event = self.sequence.event(out, category::KERNEL, name, span);
                 (event.text(Key::Kind, batch.category.get(row)).text(Key::Agent, label(agent)))
@@ -92,17 +93,13 @@ impl Writer<'_> {
                     .size(Key::Workgroup, batch.workgroup(row))
                     .size(Key::Grid, batch.grid(row))
                     .unsigned(Key::Stream, batch.stream_id.unsigned(row))
-                    .flows(launches.arriving(
-                        self.relation,
-                        batch.id.get(row),
-                        batch.stack_id.get(row),
-                    ));
+                    .flows(flow);
                 graph(&mut event, batch.graph_exec_id.unsigned(row), batch.graph_node_id.get(row));
-                for &(name, value) in totals() {
+                for (name, value) in totals() {
                     event.detail(&counters.names[name], Detail::Real(value));
                 }
             });
-            for &(name, value) in totals() {
+            for (name, value) in totals() {
                 self.in_flight(span, Gauge::Counter { agent: position(agent), name }, value);
             }
         }
@@ -119,6 +116,7 @@ impl Writer<'_> {
                 true => Track::Copies { agent: position(to), tid },
                 false => Track::Stream(batch.stream_id.get(row)),
             };
+            let flow = launches.arriving(self.relation, batch.id.get(row), batch.stack_id.get(row));
             self.run.push(span.drawable(), Target::Slice(track), |out| {
                 let mut event = self.sequence.event(out, category::COPY, name, span);
                 (event.text(Key::Kind, batch.category.get(row)).text(Key::Operation, name))
@@ -128,11 +126,7 @@ impl Writer<'_> {
                     .unsigned(Key::Correlation, batch.stack_id.unsigned(row))
                     .int(Key::Tid, tid)
                     .unsigned(Key::Stream, batch.stream_id.unsigned(row))
-                    .flows(launches.arriving(
-                        self.relation,
-                        batch.id.get(row),
-                        batch.stack_id.get(row),
-                    ));
+                    .flows(flow);
                 graph(&mut event, batch.graph_exec_id.unsigned(row), batch.graph_node_id.get(row));
             });
             self.in_flight(span, Gauge::Copied(position(to)), batch.size.unsigned(row) as f64);
@@ -151,16 +145,13 @@ impl Writer<'_> {
                 true => (category::GRAPH, Track::Graphs(tid)),
                 false => (category::HIP_EVENT, self.queue_track(agent, queue, stream)),
             };
+            let flow = launches.arriving(self.relation, batch.id.get(row), batch.stack_id.get(row));
             self.run.push(span.drawable(), Target::Slice(track), |out| {
                 let mut event = self.sequence.event(out, family, batch.name.get(row), span);
                 (event.text(Key::Agent, label(agent)).int(Key::Tid, tid))
                     .unsigned(Key::Correlation, batch.stack_id.unsigned(row))
                     .unsigned(Key::Queue, queue.cast_unsigned())
-                    .flows(launches.arriving(
-                        self.relation,
-                        batch.id.get(row),
-                        batch.stack_id.get(row),
-                    ));
+                    .flows(flow);
                 if is_launch {
                     event.unsigned(Key::Graph, batch.graph_exec_id.unsigned(row));
                     event.int(Key::Dispatches, batch.kernel_dispatch_count.get(row));
@@ -206,6 +197,11 @@ impl Writer<'_> {
         let value = |out: &mut Vec<u8>| out.extend(value.to_le_bytes());
         self.run.push(span.drawable(), Target::InFlight(gauge), value);
     }
+}
+
+/// A counter without a value is not drawn.
+fn known(&(name, value): &(usize, Option<f64>)) -> Option<(usize, f64)> {
+    Some((name, value?))
 }
 
 fn position(agent: Option<&Agent>) -> Option<u32> {

@@ -15,11 +15,7 @@ use crate::export::order::in_order;
 
 const PIECE_ROWS: u64 = 4096;
 
-columns!(
-    struct EventIds {
-        event_id: Ints,
-    }
-);
+columns! { struct EventIds { event_id: Ints } }
 
 /// A table with an `event_id`.
 #[derive(Default)]
@@ -128,14 +124,7 @@ pub(in crate::export) struct Arguments {
 
 impl Arguments {
     pub fn read(table: &Attached, events: impl Iterator<Item = Option<i64>>) -> Result<Self> {
-        columns!(
-            struct Stored {
-                position: Ints,
-                r#type: Texts,
-                name: Texts,
-                value: Texts,
-            }
-        );
+        columns! { struct Stored { position: Ints, r#type: Texts, name: Texts, value: Texts } }
         let (mut text, mut arguments) = (String::new(), Vec::new());
         table.read(events, |event, batch: &Stored, row| {
             let fields = [&batch.r#type, &batch.name, &batch.value].map(|column| {
@@ -159,7 +148,8 @@ impl Arguments {
 pub(in crate::export) struct CounterReading {
     /// A position in [`Counters::definitions`].
     pub definition: usize,
-    pub value: f64,
+    /// `None` where a derived counter divided by zero.
+    pub value: Option<f64>,
     /// Set for a streaming counter.
     pub sample_id: Option<i64>,
     /// XCC, shader engine and instance, in the schemas that store them with the reading.
@@ -219,7 +209,7 @@ impl<'a> Counters<'a> {
                 let location = [&batch.xcc, &batch.shader_engine, &batch.instance];
                 let reading = CounterReading {
                     definition,
-                    value: batch.value.optional(row).unwrap_or(0.0),
+                    value: batch.value.optional(row),
                     sample_id: batch.sample_id.optional(row),
                     location: location.map(|column| column.optional(row)),
                 };
@@ -234,13 +224,13 @@ impl<'a> Counters<'a> {
     pub fn totals(
         &self,
         events: impl Iterator<Item = Option<i64>>,
-    ) -> Result<ByEvent<(usize, f64)>> {
+    ) -> Result<ByEvent<(usize, Option<f64>)>> {
         let mut totals: HashMap<(i64, usize), Total> = HashMap::default();
         self.readings.read(events, |event, batch: &Readings, row| {
             if let Some(&(_, name)) = self.by_id.get(&batch.pmc_id.get(row))
                 && batch.sample_id.optional(row).is_none()
             {
-                let value = batch.value.optional(row).unwrap_or(0.0);
+                let value = batch.value.optional(row);
                 totals.entry((event, name)).or_default().add(value, batch.extdata.get(row));
             }
         })?;
@@ -254,7 +244,8 @@ impl<'a> Counters<'a> {
 
 #[derive(Default)]
 struct Total {
-    sum: f64,
+    /// `None` until a reading has a value.
+    sum: Option<f64>,
     /// What rounding has dropped from `sum`. SQLite's `sum` carries it too.
     lost: f64,
     has_first_pass: bool,
@@ -262,11 +253,14 @@ struct Total {
 }
 
 impl Total {
-    fn add(&mut self, value: f64, extdata: &str) {
-        let sum = self.sum + value;
-        let (large, small) =
-            if self.sum.abs() > value.abs() { (self.sum, value) } else { (value, self.sum) };
-        (self.sum, self.lost) = (sum, self.lost + ((large - sum) + small));
+    fn add(&mut self, value: Option<f64>, extdata: &str) {
+        if let Some(value) = value {
+            let before = self.sum.unwrap_or(0.0);
+            let (large, small) =
+                if before.abs() > value.abs() { (before, value) } else { (value, before) };
+            let sum = before + value;
+            (self.sum, self.lost) = (Some(sum), self.lost + ((large - sum) + small));
+        }
 
         let pass = || extdata.parse::<Json>().ok()?["replay_pass"].as_i64();
         match extdata.contains("replay_pass").then(pass).flatten() {
@@ -276,8 +270,8 @@ impl Total {
         }
     }
 
-    fn value(&self) -> f64 {
-        let sum = if self.lost.is_finite() { self.sum + self.lost } else { self.sum };
-        sum / (usize::from(self.has_first_pass) + self.later_passes.len()) as f64
+    fn value(&self) -> Option<f64> {
+        let sum = self.sum? + if self.lost.is_finite() { self.lost } else { 0.0 };
+        Some(sum / (usize::from(self.has_first_pass) + self.later_passes.len()) as f64)
     }
 }

@@ -61,13 +61,7 @@ impl Recording {
 
     /// The `flags` of each scratch allocation that has any, by row id.
     pub(in crate::export) fn scratch_flags(&self) -> Result<HashMap<i64, i64>> {
-        columns!(
-            struct Extras {
-                id: Ints,
-                level: Texts,
-                extdata: Texts,
-            }
-        );
+        columns! { struct Extras { id: Ints, level: Texts, extdata: Texts } }
         let mut flags = HashMap::default();
         for piece in self.pieces(&["rocpd_memory_allocate"])? {
             piece.read(|batch: &Extras| {

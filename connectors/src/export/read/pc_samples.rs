@@ -2,7 +2,7 @@
 
 use super::{Ints, Texts, columns};
 
-/// The relation that has the samples with their events' ids, their instructions and their blobs' fields.
+/// The samples with their events' ids, their instructions and their blobs' fields.
 pub const PC_SAMPLES: &str = "rocpd_gpu_pc_sample_decoded";
 
 columns! {
