@@ -182,3 +182,13 @@ fn convert_applies_the_window_and_drops_secrets_that_merge_keeps() {
     scratch.rocpd(["merge", "-i", "a.db"]).succeeds();
     assert!(has_secret(CONVERTED) && has_secret(MERGED));
 }
+
+#[test]
+fn a_name_that_is_only_a_folder_gets_the_default_file() {
+    let scratch = Scratch::new();
+    scratch.profile("a.db", &Profile::new().with(Kernel::new("k", 1, 2)));
+    for name in ["", "sub/", "typed.db"] {
+        scratch.rocpd(["merge", "-i", "a.db", "-d", "out", "-o", name]).succeeds();
+    }
+    assert_eq!(scratch.files("out"), ["merged.db", "sub/merged.db", "typed.db"]);
+}

@@ -139,3 +139,13 @@ fn a_move_replaces_nothing_that_the_package_holds() {
     );
     assert_eq!(kernels(&scratch, "all.rpdb/b-2_7_results.db"), ["b"]);
 }
+
+#[test]
+fn a_folder_without_a_name_takes_the_package_inside() {
+    let scratch = job();
+    scratch.rocpd(["package", "-i", "job", "-d", "job/a/.."]).succeeds();
+    assert_eq!(kernels(&scratch, "job/index.yaml"), ["a", "b"]);
+    scratch.rocpd(["package", "-i", "job", "-c", "--copy", "-d", "copy/."]).succeeds();
+    let files = scratch.files("copy");
+    assert!(files.len() == 3 && files.iter().all(|file| file.starts_with("rocpd-")), "{files:?}");
+}

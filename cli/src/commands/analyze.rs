@@ -1,6 +1,6 @@
 //! `rocpd analyze`.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
@@ -10,7 +10,7 @@ use rocpd_engine::internal::{Analysis, Finding, KernelNames};
 use crate::error::Result;
 use crate::flags::{InputFlags, ReportFlags};
 use crate::render::text;
-use crate::report::{Format, Report, Table, Writer, overview};
+use crate::report::{Report, Table, Writer, overview};
 use crate::terminal::{self, Progress, Screen, Style};
 
 #[derive(clap::Args)]
@@ -55,9 +55,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
 fn show_findings(session: &Session, writer: &Writer) -> Result<()> {
     let progress = Progress::start("Analysing");
     let findings = session.findings()?;
-    let prints = writer.formats.contains(&Format::Console);
     let table = Table::new("findings", Finding::table(&findings)?);
-    let table = if prints { table.files_only() } else { table };
     let mut report = Report::of_tables("analysis", "Profile analysis", vec![table]);
     report.notes = findings.iter().map(|finding| overview::sentence(&finding.statement)).collect();
     if writer.draws_charts() && findings.iter().any(|finding| finding.cost_ns.is_some()) {
@@ -65,11 +63,7 @@ fn show_findings(session: &Session, writer: &Writer) -> Result<()> {
     }
     drop(progress);
 
-    writer.write(&report)?;
-    if prints {
-        terminal::to_stdout(|out| write_findings(&findings, Screen::of(io::stdout()), out))?;
-    }
-    Ok(())
+    writer.write_with(&report, |screen, out| write_findings(&findings, screen, out))
 }
 
 fn write_findings(findings: &[Finding], screen: Option<Screen>, out: &mut dyn Write) -> Result<()> {
@@ -77,9 +71,7 @@ fn write_findings(findings: &[Finding], screen: Option<Screen>, out: &mut dyn Wr
     let width =
         screen.map_or(usize::MAX, |screen| screen.width.saturating_sub(INDENT.len()).max(1));
     let paragraph = |style: Option<Style>, content: &str| {
-        let paint = |line: &str| {
-            screen.zip(style).map_or(line.to_owned(), |(on, style)| on.paint(style, line))
-        };
+        let paint = |line: &str| style.map_or(line.to_owned(), |style| style.paint(screen, line));
         let content = text::one_line(content);
         text::fit(&content, width, usize::MAX)
             .iter()

@@ -45,8 +45,8 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let writer = args.report.writer(&args.input)?;
-    let baseline = args.input.open_with(&args.baseline, |_| {});
-    let baseline = baseline.map_err(|error| error.within("baseline"))?;
+    let baseline =
+        args.input.session.open(&args.baseline).map_err(|error| error.within("baseline"))?;
     let session = args.input.open()?;
 
     let progress = Progress::start("Comparing");

@@ -21,8 +21,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let name = args.output.name("merged");
-    let name = format!("{}.db", name.strip_suffix(".db").unwrap_or(&name));
+    let name = args.output.stem("merged", "db") + ".db";
     let session = args.inputs.open_whole(args.s3)?;
     let progress = Progress::start("Merging");
     let location = session.merge(&args.output.directory(), &name)?;

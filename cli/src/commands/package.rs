@@ -1,6 +1,7 @@
 //! `rocpd package`.
 
 use rocpd_connectors::package::{self, Placement};
+use rocpd_connectors::store;
 
 use crate::error::Result;
 use crate::flags::{self, InputList, S3Flags};
@@ -39,14 +40,8 @@ pub(crate) fn run(args: Args) -> Result<()> {
     if args.copy && !args.consolidate {
         terminal::warn("--copy does nothing without --consolidate");
     }
-    let given = args.output_path.as_deref().map(flags::expand_path);
-    let folder = match given.as_deref().map(|folder| folder.trim_end_matches('/')) {
-        None | Some(".") if args.consolidate => {
-            chrono::Local::now().format("rocpd-%Y%m%d-%H%M%S.rpdb").to_string()
-        }
-        None | Some(".") => ".".to_owned(),
-        Some(folder) => format!("{}.rpdb", folder.strip_suffix(".rpdb").unwrap_or(folder)),
-    };
+    let given = flags::expand_path(args.output_path.as_deref().unwrap_or_default());
+    let folder = package_folder(if given.is_empty() { "." } else { &given }, args.consolidate);
 
     interrupt::listen();
     let progress = Progress::start("Packaging");
@@ -55,4 +50,18 @@ pub(crate) fn run(args: Args) -> Result<()> {
     package.warnings.iter().for_each(|warning| terminal::warn(warning));
     terminal::exported(&package.index);
     Ok(())
+}
+
+/// Some places have no name to add `.rpdb` to: with it, a bucket would be another bucket. These
+/// take the index, or a package with a name of ours.
+fn package_folder(given: &str, consolidates: bool) -> String {
+    let path = given.trim_end_matches('/');
+    let is_bucket = path.strip_prefix("s3://").is_some_and(|rest| !rest.contains('/'));
+    if !is_bucket && !matches!(path.rsplit('/').next(), Some("" | "." | "..")) {
+        format!("{}.rpdb", path.strip_suffix(".rpdb").unwrap_or(path))
+    } else if consolidates {
+        store::join(given, &chrono::Local::now().format("rocpd-%Y%m%d-%H%M%S.rpdb").to_string())
+    } else {
+        given.to_owned()
+    }
 }

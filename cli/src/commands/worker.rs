@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use rocpd_engine::Options;
 use rocpd_engine::internal::{Worker, parse_size};
+use rocpd_schema::placeholders::Process;
 
 use crate::error::Result;
-use crate::{interrupt, terminal};
+use crate::{flags, interrupt, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -17,7 +18,7 @@ pub(crate) struct Args {
     listen: String,
 
     /// A private file with the job's token [default: $ROCPD_CLUSTER_TOKEN]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = flags::local_path)]
     token_file: Option<PathBuf>,
 
     /// How many threads to use [default: the job's cores, or at most 16]
@@ -44,11 +45,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
     // The output of all of a job's workers is a file for `--workers @FILE`.
     let address = worker.address();
     terminal::print(&match address.ip().is_unspecified() {
-        true => format!(
-            "{}:{}\n",
-            rocpd_schema::placeholders::Process::current().hostname,
-            address.port()
-        ),
+        true => format!("{}:{}\n", Process::current().hostname, address.port()),
         false => format!("{address}\n"),
     })?;
     Ok(worker.serve()?)

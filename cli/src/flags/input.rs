@@ -2,6 +2,7 @@
 
 use std::num::NonZero;
 use std::ops::Deref;
+use std::path::PathBuf;
 
 use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -29,16 +30,7 @@ pub(crate) struct InputFlags {
 
 impl InputFlags {
     pub fn open(&self) -> Result<Session> {
-        self.open_with(&self.inputs, |_| {})
-    }
-
-    /// Opens other inputs, or with options that only one command has.
-    pub fn open_with(
-        &self,
-        inputs: &[String],
-        adjust: impl FnOnce(&mut Options),
-    ) -> Result<Session> {
-        self.session.open(inputs, adjust)
+        self.session.open(&self.inputs)
     }
 }
 
@@ -56,12 +48,7 @@ impl InputList {
     pub fn open_whole(&self, s3: S3Flags) -> Result<Session> {
         let mut options = Options::default();
         options.s3_access = s3.access();
-        options.monitor = interrupt::monitor().clone();
-        interrupt::listen();
-        let _progress = Progress::start("Opening");
-        let session = Session::open(self, &options)?;
-        warn_of(session.problems());
-        Ok(session)
+        open(self, options)
     }
 }
 
@@ -138,13 +125,12 @@ struct EngineFlags {
     workers: Vec<String>,
 
     /// A private file with the workers' token [default: $ROCPD_CLUSTER_TOKEN]
-    #[arg(long, value_name = "FILE")]
-    token_file: Option<std::path::PathBuf>,
+    #[arg(long, value_name = "FILE", value_parser = super::local_path)]
+    token_file: Option<PathBuf>,
 }
 
 impl SessionFlags {
-    /// Also reports the inputs' problems, and from here on a signal cancels the work.
-    pub fn open(&self, inputs: &[String], adjust: impl FnOnce(&mut Options)) -> Result<Session> {
+    pub fn open(&self, inputs: &[String]) -> Result<Session> {
         let mut options = Options::default();
         options.skip_unreadable = self.skip_unreadable;
         options.ranks = self.ranks.clone();
@@ -156,17 +142,9 @@ impl SessionFlags {
         options.workers = self.engine.workers.clone();
         options.token_file = self.engine.token_file.clone();
         options.comm_pattern = self.comm_pattern.clone();
-        options.monitor = interrupt::monitor().clone();
         options.codeobj_path_prefix_map = self.disassembly.codeobj_path_prefix_map.clone();
         options.no_cache_disassembly = self.disassembly.no_cache_disassembly;
-        adjust(&mut options);
-
-        interrupt::listen();
-        let _progress = Progress::start("Opening");
-        let inputs = inputs.iter().map(|word| expand_home(word)).collect_vec();
-        let session = Session::open(&inputs, &options)?;
-        warn_of(session.problems());
-        Ok(session)
+        open(inputs, options)
     }
 
     pub fn window(&self) -> &WindowFlags {
@@ -176,6 +154,17 @@ impl SessionFlags {
     pub fn with_window(&self, window: WindowFlags) -> Self {
         Self { window, ..self.clone() }
     }
+}
+
+/// Also reports the inputs' problems, and from here on a signal cancels the work.
+fn open(inputs: &[String], mut options: Options) -> Result<Session> {
+    options.monitor = interrupt::monitor().clone();
+    interrupt::listen();
+    let _progress = Progress::start("Opening");
+    let inputs = inputs.iter().map(|word| expand_home(word)).collect_vec();
+    let session = Session::open(&inputs, &options)?;
+    warn_of(session.problems());
+    Ok(session)
 }
 
 fn warn_of(problems: &[Problem]) {

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use rocpd_schema::placeholders::{self, Process};
 
+use crate::terminal::Stream;
+
 /// One description for the whole run, so that `%launch_time%` is the same in every name.
 static PROCESS: LazyLock<Process> = LazyLock::new(Process::current);
 
@@ -31,6 +33,19 @@ impl OutputFlags {
     pub fn name(&self, default: &str) -> String {
         let name = setting(&self.output_file, ["ROCPD_OUTPUT_NAME", "ROCPROF_OUTPUT_FILE_NAME"]);
         expand_path(name.as_deref().unwrap_or(default))
+    }
+
+    /// The name of a command's only file, less the extension, which the user may have typed.
+    pub fn stem(&self, default: &str, extension: &str) -> String {
+        let name = self.name("");
+        let stem = name.strip_suffix(&format!(".{extension}")).unwrap_or(&name);
+        let is_unnamed = stem.is_empty() || stem.ends_with('/');
+        format!("{stem}{}", if is_unnamed { default } else { "" })
+    }
+
+    /// The stream that takes the files' content, with `-o -` or a folder that is named after it.
+    pub fn stream(&self) -> Option<Stream> {
+        if self.name("") == "-" { Some(Stream::Stdout) } else { Stream::named(&self.directory()) }
     }
 }
 

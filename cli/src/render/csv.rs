@@ -1,4 +1,4 @@
-//! CSV results.
+//! CSV results. The `csv` crate would choose quotes by a cell's looks, and not by its type.
 
 use std::fmt::Write as _;
 use std::io::Write;
@@ -15,7 +15,7 @@ use crate::error::Result;
 pub(crate) enum Dialect {
     /// Names as they are, and quotes only where needed
     #[default]
-    #[value(alias = "rocm-7.0", alias = "rocprofv3")]
+    #[value(alias = "rocpd", alias = "rocm-7.0", alias = "rocprofv3")]
     Plain,
     /// Names in title case, and quotes around all that is not a number
     #[value(name = "rocm-7.1")]

@@ -33,6 +33,13 @@ pub(crate) fn write(answer: &Answer, out: &mut dyn Write) -> Result<()> {
     })
 }
 
+/// One table of several, which would run together without a heading between them.
+pub(crate) fn write_section(name: &str, answer: &Answer, out: &mut dyn Write) -> Result<()> {
+    writeln!(out, "## {}\n", escape(&text::one_line(name)))?;
+    write(answer, out)?;
+    Ok(writeln!(out)?)
+}
+
 /// Escapes widen a text, so the texts are measured again.
 fn widths(answer: &Answer, columns: &[Column]) -> Result<Vec<usize>> {
     let name_width =

@@ -1,4 +1,4 @@
-//! One answer in one format. Each writer streams, so a result of any size takes little memory.
+//! One answer in one format. All but PDF and templates stream, and so take little memory.
 
 pub(crate) mod columnar;
 mod columns;

@@ -2,6 +2,7 @@
 //!
 //! To make room it gives up, in this order: decimals, one-line names, the ends of long texts, and
 //! the last columns. It never cuts a number, and its last line says what was left out.
+//! `comfy-table` holds every cell in memory, and gives up neither decimals nor columns.
 
 use std::io::Write;
 

@@ -4,8 +4,8 @@ use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Chart {
-    title: String,
-    note: String,
+    title: &'static str,
+    note: &'static str,
     unit: Unit,
     series: Vec<Series>,
     #[serde(flatten)]
@@ -37,53 +37,32 @@ enum Kind {
 
 impl Chart {
     /// One horizontal bar a label. Several series stack.
-    pub fn bars(
-        title: impl Into<String>,
-        unit: Unit,
-        labels: Vec<String>,
-        series: Vec<Series>,
-    ) -> Self {
-        Self::new(title.into(), unit, series, Kind::Bars { labels })
+    pub fn bars(title: &'static str, unit: Unit, labels: Vec<String>, series: Vec<Series>) -> Self {
+        Self::new(title, unit, series, Kind::Bars { labels })
     }
 
-    /// One line a series, over rising `x`.
-    pub fn lines(
-        title: impl Into<String>,
-        unit: Unit,
-        x_unit: Unit,
-        x: Vec<f64>,
-        series: Vec<Series>,
-    ) -> Self {
-        Self::new(title.into(), unit, series, Kind::Lines { x_unit, x, filled: false })
-    }
-
-    /// As [`Chart::lines`], shaded down to zero.
-    pub fn areas(
-        title: impl Into<String>,
-        unit: Unit,
-        x_unit: Unit,
-        x: Vec<f64>,
-        series: Vec<Series>,
-    ) -> Self {
-        Self::new(title.into(), unit, series, Kind::Lines { x_unit, x, filled: true })
+    /// One line a series, over rising times in nanoseconds. A lone line is shaded down to zero.
+    pub fn lines(title: &'static str, unit: Unit, times: Vec<f64>, series: Vec<Series>) -> Self {
+        let kind = Kind::Lines { x_unit: Unit::Nanoseconds, x: times, filled: series.len() == 1 };
+        Self::new(title, unit, series, kind)
     }
 
     /// One row of cells a series. Either side may have thousands.
     pub fn heat_map(
-        title: impl Into<String>,
+        title: &'static str,
         unit: Unit,
         columns: Vec<String>,
         rows: Vec<Series>,
     ) -> Self {
-        Self::new(title.into(), unit, rows, Kind::HeatMap { columns })
+        Self::new(title, unit, rows, Kind::HeatMap { columns })
     }
 
     /// Adds a line of explanation under the title.
-    pub fn with_note(self, note: impl Into<String>) -> Self {
-        Self { note: note.into(), ..self }
+    pub fn with_note(self, note: &'static str) -> Self {
+        Self { note, ..self }
     }
 
-    fn new(title: String, unit: Unit, series: Vec<Series>, kind: Kind) -> Self {
-        Self { title, note: String::new(), unit, series, kind }
+    fn new(title: &'static str, unit: Unit, series: Vec<Series>, kind: Kind) -> Self {
+        Self { title, note: "", unit, series, kind }
     }
 }

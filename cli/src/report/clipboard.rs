@@ -1,7 +1,8 @@
 //! The clipboard of the person at the keyboard, who may be on another machine.
 //!
 //! On X11 and Wayland a copy lasts only while its owner runs, so it is handed to a program that
-//! stays behind. Over SSH, or without such a program, the terminal is asked (OSC 52).
+//! stays behind, where `arboard` would keep us running. Over SSH, or without such a program, the
+//! terminal is asked (OSC 52).
 
 use std::fs::OpenOptions;
 use std::io::{self, Write};

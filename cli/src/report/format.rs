@@ -66,6 +66,8 @@ impl Renderer {
         match (format, &self.template) {
             (Format::Csv, _) => answers.try_for_each(|it| csv::write(it, self.csv_dialect, out)),
             (Format::Json, _) => answers.try_for_each(|it| json::write(it, out)),
+            (Format::Md, _) if answers.len() > 1 => (document.tables.iter())
+                .try_for_each(|table| markdown::write_section(&table.name, &table.answer, out)),
             (Format::Md, _) => answers.try_for_each(|it| markdown::write(it, out)),
             (Format::Parquet, _) => answers.try_for_each(|it| columnar::write_parquet(it, out)),
             (Format::Arrow, _) => answers.try_for_each(|it| columnar::write_arrow(it, out)),

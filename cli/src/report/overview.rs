@@ -67,13 +67,9 @@ fn utilisation(overview: &Overview) -> Option<Chart> {
         ],
     };
     let times = slices.map(|slice| (slice as f64 + 0.5) * overview.slice_ns).collect();
-    let kind = if devices.len() == 1 { Chart::areas } else { Chart::lines };
     let note =
         "The share of each moment with a kernel or copy, from the first GPU work of each host.";
-    Some(
-        kind("GPU utilisation over time", Unit::Percent, Unit::Nanoseconds, times, lines)
-            .with_note(note),
-    )
+    Some(Chart::lines("GPU utilisation over time", Unit::Percent, times, lines).with_note(note))
 }
 
 /// Plain times would give each row one colour, since kernels differ far more than ranks do.

@@ -13,9 +13,6 @@ use crate::render::html::Page;
 use crate::render::{console, html, screen, text};
 use crate::terminal::{self, Progress, Screen, Stream, Style};
 
-/// The value of `-o` that prints a file's content.
-const STDOUT: &str = "-";
-
 pub(crate) struct Writer {
     pub formats: Vec<Format>,
     pub renderer: Renderer,
@@ -25,18 +22,27 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    /// Files come first and all together, so that they exist whatever happens to the rest.
     pub fn write(&self, report: &Report) -> Result<()> {
+        self.write_with(report, |screen, out| write_tables(report, screen, out))
+    }
+
+    /// The console and the clipboard get what `as_text` writes. Files come first and all together,
+    /// so that they exist whatever happens to the rest.
+    pub fn write_with(
+        &self,
+        report: &Report,
+        as_text: impl Fn(Option<Screen>, &mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
         let files = match self.stream() {
             Some(stream) => self.print_files(report, stream).map(|()| Vec::new())?,
             None => self.write_files(report)?,
         };
         if self.formats.contains(&Format::Console) {
-            terminal::to_stdout(|out| write_console(report, Screen::of(io::stdout()), out))?;
+            terminal::to_stdout(|out| as_text(Screen::of(io::stdout()), out))?;
         }
         files.iter().for_each(|location| terminal::exported(location));
         if self.formats.contains(&Format::Clipboard) {
-            clipboard::copy(|out| write_console(report, None, out))?;
+            clipboard::copy(|out| as_text(None, out))?;
         }
         match &self.mail {
             Some(mailer) if !files.is_empty() => {
@@ -54,13 +60,13 @@ impl Writer {
     /// Refuses, or warns of, what cannot be done together.
     pub fn check(&self) -> Result<()> {
         let has_binary = self.formats.iter().any(|format| format.is_binary());
-        if has_binary && self.stream().is_some_and(Stream::is_terminal) {
-            return Err(Error::usage("this format is not text; redirect it, or give -o a name"));
-        }
-        if has_binary && self.stream().is_some() && self.formats.len() > 1 {
-            return Err(Error::usage(
-                "pdf, parquet and arrow cannot share a stream with another format",
-            ));
+        if let Some(stream) = self.stream().filter(|_| has_binary) {
+            stream.check_takes_binary()?;
+            if self.formats.len() > 1 {
+                return Err(Error::usage(
+                    "pdf, parquet and arrow cannot share a stream with another format",
+                ));
+            }
         }
         if self.mail.is_some() && (self.file_formats().next().is_none() || self.stream().is_some())
         {
@@ -74,8 +80,7 @@ impl Writer {
     /// The stream that takes the files' content, if one does.
     fn stream(&self) -> Option<Stream> {
         self.file_formats().next()?;
-        let is_stdout = self.output.name("") == STDOUT;
-        is_stdout.then_some(Stream::Stdout).or_else(|| Stream::named(&self.output.directory()))
+        self.output.stream()
     }
 
     fn file_formats(&self) -> impl Iterator<Item = (Format, &'static str)> {
@@ -126,10 +131,7 @@ impl Writer {
         extension: &str,
     ) -> Vec<(String, Document<'a>)> {
         let Some(report_name) = &report.name else {
-            let name = self.output.name("out");
-            let stem = name.strip_suffix(&format!(".{extension}")).unwrap_or(&name);
-            let default = if stem.is_empty() || stem.ends_with('/') { "out" } else { "" };
-            return vec![(format!("{stem}{default}"), report.whole())];
+            return vec![(self.output.stem("out", extension), report.whole())];
         };
         let prefix = self.output.name("");
         let separator = if prefix.is_empty() || prefix.ends_with('/') { "" } else { "_" };
@@ -157,18 +159,16 @@ impl Writer {
     }
 }
 
-fn write_console(report: &Report, screen: Option<Screen>, out: &mut dyn Write) -> Result<()> {
-    let paint =
-        |style, line: &str| screen.map_or(line.to_owned(), |screen| screen.paint(style, line));
+fn write_tables(report: &Report, screen: Option<Screen>, out: &mut dyn Write) -> Result<()> {
     for table in report.tables.iter().filter(|table| table.on_console) {
         if report.name.is_some() {
             let heading = format!("{}:", text::one_line(&table.name.to_uppercase()));
-            writeln!(out, "\n{}", paint(Style::Bold, &heading))?;
+            writeln!(out, "\n{}", Style::Bold.paint(screen, &heading))?;
         }
         if let Some(note) = &table.note {
             let width = screen.map_or(usize::MAX, |screen| screen.width);
             for line in text::fit(&text::one_line(note), width, usize::MAX) {
-                writeln!(out, "{}", paint(Style::Dim, &line))?;
+                writeln!(out, "{}", Style::Dim.paint(screen, &line))?;
             }
         }
         match screen {

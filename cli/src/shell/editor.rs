@@ -49,7 +49,7 @@ impl Editor {
     /// One whole entry, or `None` at Ctrl-D.
     pub fn read(&mut self, session: &Arc<Session>) -> Result<Option<String>> {
         let screen = Screen::of(io::stderr());
-        let styled = screen.map_or(PROMPT.to_owned(), |screen| screen.paint(Style::Bold, PROMPT));
+        let styled = Style::Bold.paint(screen, PROMPT);
         self.editor.set_helper(Some(Helper { session: session.clone(), screen }));
         let entry = self.editor.readline(&(PROMPT, styled));
         self.editor.set_helper(None);

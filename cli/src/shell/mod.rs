@@ -44,11 +44,11 @@ pub(crate) struct Shell {
 impl Shell {
     pub fn open(inputs: Vec<String>, flags: SessionFlags, mode: Mode) -> Result<Self> {
         Ok(Self {
-            session: Arc::new(flags.open(&inputs, |_| {})?),
+            session: Arc::new(flags.open(&inputs)?),
+            output: Output::new(mode, flags.s3.store()),
             inputs,
             flags,
             definitions: Vec::new(),
-            output: Output::new(mode),
             shows_time: false,
             read_depth: 0,
             has_quit: false,
@@ -164,9 +164,11 @@ impl Shell {
         let answer = self.session.sql(statement, &Params::none())?;
         drop(progress);
         let elapsed = started.elapsed();
-        if answer.schema().fields().is_empty() {
+        let has_result = !answer.schema().fields().is_empty();
+        if !has_result || has_returning(statement) {
             self.definitions.push(statement.to_owned());
-        } else {
+        }
+        if has_result {
             self.output.show(answer, Some(statement), &self.session)?;
         }
         if self.shows_time {
@@ -182,7 +184,7 @@ impl Shell {
         flags: SessionFlags,
         definitions: Vec<String>,
     ) -> Result<()> {
-        let session = flags.open(&inputs, |_| {})?;
+        let session = flags.open(&inputs)?;
         for statement in &definitions {
             session.sql(statement, &Params::none())?;
         }
@@ -229,6 +231,11 @@ impl Place<'_> {
 
 fn is_dot_command(line: &str) -> bool {
     line.trim_start().starts_with('.')
+}
+
+/// Such a statement changes a table, although it has a result.
+fn has_returning(statement: &str) -> bool {
+    internal::tokens(statement).iter().any(|token| token.text.eq_ignore_ascii_case("RETURNING"))
 }
 
 /// Whether `sql` holds only space and finished comments.

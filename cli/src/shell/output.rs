@@ -34,11 +34,12 @@ pub(super) struct Output {
     pub max_rows: usize,
     /// The file for the next result.
     pub once: Option<String>,
+    store: Store,
 }
 
 impl Output {
-    pub fn new(mode: Mode) -> Self {
-        Self { mode, max_rows: usize::MAX, once: None }
+    pub fn new(mode: Mode, store: Store) -> Self {
+        Self { mode, max_rows: usize::MAX, once: None, store }
     }
 
     pub fn show(&mut self, answer: Answer, query: Option<&str>, session: &Session) -> Result<()> {
@@ -53,7 +54,7 @@ impl Output {
             let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
             let folder = if folder.is_empty() { "." } else { folder };
             let staging =
-                Destination::new(folder, &Store::default()).protecting(session.inputs()).stage();
+                Destination::new(folder, &self.store).protecting(session.inputs()).stage();
             let mut file = BufWriter::new(staging.file(name)?);
             write(format_of(name).or(self.mode.format()), &mut file)?;
             drop(file.into_inner().map_err(io::Error::from)?);

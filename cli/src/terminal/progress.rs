@@ -1,4 +1,6 @@
 //! A spinner on stderr, for work that keeps a person waiting.
+//!
+//! `indicatif` cannot stay hidden for quick work without a thread of ours, which is most of this.
 
 use std::io::{self, StderrLock, Write};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -6,7 +8,8 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::{Level, MOST_DETAIL, Screen, Style};
+use super::messages::shows_notes;
+use super::screen::{Screen, Style, is_dumb};
 use crate::interrupt;
 use crate::render::text;
 
@@ -25,17 +28,16 @@ pub(crate) struct Progress(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl Progress {
     /// It also shows how far the scans that begin from now on have come.
-    pub fn start(label: &str) -> Self {
-        let is_wanted = *MOST_DETAIL == Level::Note && !super::is_dumb();
+    pub fn start(label: &'static str) -> Self {
+        let is_wanted = shows_notes() && !is_dumb();
         let Some(screen) = Screen::of(io::stderr()).filter(|_| is_wanted) else {
             return Self(None);
         };
-        let depth = DEPTH.fetch_add(1, Ordering::Relaxed) + 1;
-        let label = text::one_line(label).into_owned();
+        let depth = DEPTH.load(Ordering::Relaxed) + 1;
         let started = Instant::now();
         let (earlier_rows, earlier_expected) = interrupt::monitor().progress();
         let (stop, stopped) = mpsc::channel();
-        let spinner = thread::spawn(move || {
+        let spin = move || {
             for frame in FRAMES.iter().cycle() {
                 if stopped.recv_timeout(TICK) != Err(RecvTimeoutError::Timeout) {
                     break;
@@ -46,17 +48,14 @@ impl Progress {
                         rows.saturating_sub(earlier_rows),
                         expected.saturating_sub(earlier_expected),
                     );
-                    let line = format!(
-                        "{frame} {label}  {:.1} s{scanned}",
-                        started.elapsed().as_secs_f64()
-                    );
-                    let line = text::fit(&line, screen.width.saturating_sub(1), 1).concat();
-                    let mut stderr = io::stderr().lock();
-                    IS_DRAWN.store(true, Ordering::Relaxed);
-                    let _ = write!(stderr, "\r{}\x1b[K", screen.paint(Style::Dim, &line));
+                    let seconds = started.elapsed().as_secs_f64();
+                    draw(screen, &format!("{frame} {label}  {seconds:.1} s{scanned}"));
                 }
             }
-        });
+        };
+        // Where threads are scarce, the work goes on without a spinner.
+        let Ok(spinner) = thread::Builder::new().spawn(spin) else { return Self(None) };
+        DEPTH.store(depth, Ordering::Relaxed);
         Self(Some((stop, spinner)))
     }
 }
@@ -82,6 +81,13 @@ fn scanned(rows: u64, expected: u64) -> String {
         ),
         _ => format!("  {} read", text::count(rows as usize, "row")),
     }
+}
+
+fn draw(screen: Screen, line: &str) {
+    let line = text::fit(line, screen.width.saturating_sub(1), 1).concat();
+    let mut stderr = io::stderr().lock();
+    IS_DRAWN.store(true, Ordering::Relaxed);
+    let _ = write!(stderr, "\r{}\x1b[K", screen.paint(Style::Dim, &line));
 }
 
 /// Clears the spinner's line, so that a message can take it.

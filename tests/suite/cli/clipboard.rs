@@ -1,7 +1,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use rocpd_tests::tool;
+use rocpd_tests::{Run, Scratch, tool};
 
 use super::pty::Terminal;
 use super::{assert_has, query, scratch};
@@ -9,14 +9,27 @@ use super::{assert_has, query, scratch};
 const SQL: &str = "SELECT '=A1' AS a UNION ALL SELECT -5";
 const COPIED: &str = "a\n'=A1\n-5\n";
 
+/// What the terminal is asked to copy.
+fn copied_over_ssh(scratch: &Scratch, run: Run) -> String {
+    let (output, status) = Terminal::start(run.env("SSH_TTY", "yes"), 80).finish();
+    assert!(status.success(), "{output}");
+    let encoded = output.split_once("\x1b]52;c;").unwrap().1.split_once('\x07').unwrap().0;
+    scratch.command("base64").arg("-d").stdin(encoded).succeeds().stdout
+}
+
 #[test]
 fn over_ssh_the_terminal_is_asked() {
     let scratch = scratch();
-    let run = query(&scratch, SQL).args(["-f", "clipboard"]).env("SSH_TTY", "yes");
-    let (output, status) = Terminal::start(run, 80).finish();
-    assert!(status.success(), "{output}");
-    let encoded = output.split_once("\x1b]52;c;").unwrap().1.split_once('\x07').unwrap().0;
-    assert_eq!(scratch.command("base64").arg("-d").stdin(encoded).succeeds().stdout, COPIED);
+    assert_eq!(copied_over_ssh(&scratch, query(&scratch, SQL).args(["-f", "clipboard"])), COPIED);
+}
+
+#[test]
+fn findings_are_copied_as_they_are_printed() {
+    let scratch = scratch();
+    let analyze = || scratch.rocpd(["analyze", "-i", "a.db"]);
+    let copied = copied_over_ssh(&scratch, analyze().args(["-f", "console", "clipboard"]));
+    assert_has(&copied, "gemm");
+    assert_eq!(copied, analyze().succeeds().stdout);
 }
 
 #[test]

@@ -146,3 +146,16 @@ fn pyarrow_reads_parquet_and_arrow_results() {
         assert_eq!(serde_json::from_str::<serde_json::Value>(&read).unwrap(), expected);
     }
 }
+
+#[test]
+fn several_markdown_tables_in_one_stream_stay_apart() {
+    let scratch = scratch();
+    let summary = || scratch.rocpd(["summary", "-i", "a.db", "-f", "md", "-d", "out"]);
+    summary().succeeds();
+    let printed = summary().args(["-o", "-"]).succeeds().stdout;
+    assert!(scratch.files("out").len() > 1);
+    for file in scratch.files("out") {
+        let (name, table) = (file.trim_end_matches(".md"), scratch.read(format!("out/{file}")));
+        assert_has(&printed, &format!("## {name}\n\n{table}\n"));
+    }
+}

@@ -1,5 +1,6 @@
 //! Results on a terminal.
 
+use rocpd_benchmarks::{Kernel, Profile};
 use rocpd_tests::Run;
 
 use super::pty::{Terminal, visible};
@@ -58,16 +59,27 @@ fn control_characters_never_reach_a_terminal() {
     let scratch = scratch();
     let formats = ["console", "csv", "json", "md"]
         .map(|format| awkward_query(&scratch).args(["-f", format, "-o", "-"]));
+    let convert = |format| scratch.rocpd(["convert", "-i", "awkward.db", "-o", "-", "-f", format]);
+    let formats = formats.into_iter().chain(["csv", "json"].map(convert));
     let errors = [
         query(&scratch, "SELECT `\x1b]0;title\x07`"),
         query(&scratch, "SELECT 1").arg("--\u{9b}title\x07"),
     ];
-    for run in formats.into_iter().chain(errors) {
+    for run in formats.chain(errors) {
         let (output, _) = Terminal::start(run, 200).finish();
         assert_has(&output, "title");
         assert!(!visible(&output).contains(['\x1b', '\x07', '\u{9b}', '\u{202e}']), "{output:?}");
     }
-    let (output, status) =
-        Terminal::start(awkward_query(&scratch).args(["-f", "pdf", "-o", "-"]), 80).finish();
-    assert_eq!(status.code(), Some(2), "{output}");
+    for binary in [awkward_query(&scratch).args(["-f", "pdf", "-o", "-"]), convert("pftrace")] {
+        let (output, status) = Terminal::start(binary, 80).finish();
+        assert_eq!(status.code(), Some(2), "{output}");
+    }
+}
+
+#[test]
+fn a_character_that_lies_across_two_writes_stays_whole() {
+    let (scratch, name) = (scratch(), "行".repeat(10_000));
+    scratch.profile("long.db", &Profile::new().with(Kernel::new(&name, 1, 2)));
+    let run = scratch.rocpd(["convert", "-i", "long.db", "-f", "csv", "-o", "-"]);
+    assert_has(&shown(run, 80), &name);
 }

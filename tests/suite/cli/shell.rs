@@ -194,3 +194,10 @@ fn a_new_window_keeps_the_users_views_and_a_failed_open_keeps_the_session() {
     enter(&mut terminal, ".open awkward.db");
     assert!(enter(&mut terminal, "SELECT count(*) FROM kernels;").ends_with('6'));
 }
+
+#[test]
+fn a_new_window_keeps_the_rows_of_an_insert_that_had_a_result() {
+    let input = "CREATE TABLE t (a);\nINSERT INTO t VALUES (7) returning a;\n.window 0% 50%\n\
+                 SELECT a AS b FROM t;";
+    assert_eq!(shell(&scratch()).stdin(input).succeeds().stdout, "a\n7\nb\n7\n");
+}

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
 use rocpd_benchmarks::{Call, Profile};
-use rocpd_tests::{Scratch, program};
+use rocpd_tests::{Scratch, program, tool};
 
 use super::pty::Terminal;
 use super::{ENDLESS, assert_has, query, scratch, series};
@@ -234,9 +234,33 @@ fn bash_completes_flags_and_their_values() {
     assert_eq!(complete("rocpd que"), "query\n");
     assert_eq!(complete("rocpd query --format da"), "dashboard\n");
     assert_eq!(complete("rocpd-sql --skip"), "--skip-unreadable\n");
-    for shell in ["zsh", "fish"] {
-        assert_has(&scratch.rocpd(["completions", shell]).succeeds().stdout, "email-to");
-    }
+}
+
+#[test]
+fn fish_completes_flags_and_their_values() {
+    let scratch = Scratch::new();
+    scratch.write("rocpd.fish", scratch.rocpd(["completions", "fish"]).succeeds().stdout);
+    let script = "source rocpd.fish; for line in $argv; complete -C $line; end";
+    let lines = ["rocpd que", "rocpd query --format da", "rocpd-sql --skip"];
+    let run = scratch.command(tool("fish")).args(["--no-config", "-c", script]).args(lines);
+    let offers = run.succeeds().stdout;
+    let words: Vec<&str> = offers.lines().flat_map(|line| line.split('\t').next()).collect();
+    assert_eq!(words, ["query", "dashboard", "--skip-unreadable"]);
+}
+
+#[test]
+fn zsh_completes_flags_and_their_values() {
+    let scratch = Scratch::new();
+    scratch.write("functions/_rocpd", scratch.rocpd(["completions", "zsh"]).succeeds().stdout);
+    let start_up = r#"fpath=($PWD/functions $fpath); autoload compinit; compinit -u -D
+        rocpd() { print -r "ran $*." }; PS1=ready"#;
+    scratch.write(".zshrc", start_up);
+    let zsh = scratch.command(tool("zsh")).arg("--no-globalrcs").env("ZDOTDIR", scratch.root());
+    let mut terminal = Terminal::start(zsh, 200);
+    terminal.until("ready");
+    terminal.press("rocpd que\t--format da\t--skip\t\r");
+    terminal.until("ran ");
+    assert_eq!(terminal.until("."), "query --format dashboard --skip-unreadable.");
 }
 
 #[test]

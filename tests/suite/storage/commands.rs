@@ -56,6 +56,14 @@ fn commands_read_from_s3_and_write_to_it() {
 }
 
 #[test]
+fn a_package_that_is_sent_to_a_bucket_stays_in_that_bucket() {
+    let (scratch, bucket) = (job(), Bucket::create());
+    let run = scratch.rocpd(["package", "-i", "job", "-c", "--copy", "-d", &bucket.url("")]);
+    with_keys(run, &bucket).succeeds();
+    assert!(bucket.keys().iter().any(|key| key.ends_with(".rpdb/index.yaml")));
+}
+
+#[test]
 fn a_public_package_is_read_over_https() {
     let (scratch, bucket) = (job(), Bucket::create_with_tls());
     scratch.rocpd(["package", "-i", "job", "--consolidate", "--copy", "-d", "p.rpdb"]).succeeds();

@@ -66,7 +66,7 @@ pub(crate) struct Args {
     perfetto: PerfettoFlags,
 }
 
-/// The last four size and place the buffer of AMD's tool. We have none, and only check them.
+// The last four size and place the buffer of AMD's tool. We have none, and only check them.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Perfetto")]
 struct PerfettoFlags {
@@ -107,9 +107,8 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let mut options = options(&args)?;
     let summary_stream = variables::statistics(&mut options)?;
     options.check()?;
-    // The profiler takes these two folder names for the streams.
-    let stream = Stream::named(&options.directory);
-    let spool = stream.map(|_| spool(&mut options)).transpose()?;
+    let stream = args.output.stream();
+    let spool = stream.map(|stream| spool(&mut options, stream)).transpose()?;
     let session = args.input.open()?;
 
     let progress = Progress::start("Converting");
@@ -118,8 +117,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
 
     for location in &converted.files {
         match stream {
-            Some(Stream::Stdout) => terminal::to_stdout(|out| copy(location, out))?,
-            Some(Stream::Stderr) => copy(location, &mut io::stderr())?,
+            Some(stream) => stream.print(|out| copy(location, out))?,
             None => terminal::exported(location),
         }
     }
@@ -184,15 +182,15 @@ fn check_size(text: &str) -> Result<(), String> {
 }
 
 /// Sends the files to a temporary folder, so that a stream too gets all of them or none.
-fn spool(options: &mut ConvertOptions) -> Result<tempfile::TempDir> {
+fn spool(options: &mut ConvertOptions, stream: Stream) -> Result<tempfile::TempDir> {
     let is_one_file = |format| {
         matches!(format, &ExportFormat::Csv | &ExportFormat::Json | &ExportFormat::Perfetto)
     };
     if !options.formats.iter().all(is_one_file) {
-        return Err(Error::usage(format!(
-            "only csv, json and pftrace can be written to {}",
-            options.directory
-        )));
+        return Err(Error::usage("only csv, json and pftrace can be written to a stream"));
+    }
+    if options.formats.contains(&ExportFormat::Perfetto) {
+        stream.check_takes_binary()?;
     }
     let parent = options.temporary_folder.clone().unwrap_or_else(std::env::temp_dir);
     let folder = tempfile::tempdir_in(&parent)
@@ -202,7 +200,7 @@ fn spool(options: &mut ConvertOptions) -> Result<tempfile::TempDir> {
     Ok(folder)
 }
 
-fn copy(path: &str, out: &mut (impl io::Write + ?Sized)) -> Result<()> {
+fn copy(path: &str, out: &mut dyn io::Write) -> Result<()> {
     io::copy(&mut File::open(path)?, out)?;
     Ok(())
 }

@@ -2,11 +2,10 @@
 //! is checked beforehand.
 
 use std::env::{split_paths, var_os};
-use std::ffi::{CStr, CString};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use libloading::Library;
 
 use crate::error::{Error, Result};
 
@@ -93,21 +92,14 @@ fn variable(name: &str) -> Option<PathBuf> {
 }
 
 fn check_is_tool(path: &Path) -> Result<(), String> {
-    let bytes = path.as_os_str().as_bytes();
-    if bytes.contains(&b':') {
+    if path.to_string_lossy().contains(':') {
         return Err("rocprofiler-sdk splits paths at colons".to_owned());
     }
-    let path = CString::new(bytes).map_err(|error| error.to_string())?;
-    // SAFETY: the names end in NUL, and the collector does nothing until the SDK calls it.
-    unsafe {
-        let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL);
-        if !library.is_null() && !libc::dlsym(library, c"rocprofiler_configure".as_ptr()).is_null()
-        {
-            return Ok(());
-        }
-        let cause = libc::dlerror();
-        Err(if cause.is_null() { c"not a tool" } else { CStr::from_ptr(cause) }
-            .to_string_lossy()
-            .into_owned())
-    }
+    // SAFETY: loading runs the library's initialisers, as the program is about to do anyway. The
+    // collector has none of its own. The symbol is only looked up, and never used.
+    let found = unsafe {
+        Library::new(path)
+            .and_then(|library| library.get::<*const ()>(b"rocprofiler_configure").map(drop))
+    };
+    found.map_err(|error| error.to_string())
 }
