@@ -4,7 +4,7 @@
 //! not stop in time has its staged outputs removed for it, and the process ends.
 
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
-use std::sync::{LazyLock, Once};
+use std::sync::{LazyLock, Once, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -31,11 +31,15 @@ pub(crate) fn monitor() -> &'static Monitor {
 pub(crate) fn listen() {
     static LISTENING: Once = Once::new();
     LISTENING.call_once(|| {
-        // Without a listener the signal still ends the process, only less tidily.
-        if let Ok(mut signals) =
-            Signals::new([SIGINT, SIGTERM].into_iter().filter(|&it| !is_ignored(it)))
+        // Without a listener the signal still ends the process, only less tidily. So the thread
+        // comes first: signals that were taken over cannot be given back.
+        let (sender, receiver) = mpsc::channel::<Signals>();
+        let listener = move || receiver.recv().map(|mut signals| signals.forever().for_each(obey));
+        if thread::Builder::new().spawn(listener).is_ok()
+            && let Ok(signals) =
+                Signals::new([SIGINT, SIGTERM].into_iter().filter(|&it| !is_ignored(it)))
         {
-            thread::spawn(move || signals.forever().for_each(obey));
+            let _ = sender.send(signals);
         }
     });
 }

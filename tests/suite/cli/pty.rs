@@ -1,8 +1,8 @@
 //! A program on a real pseudo-terminal.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::io::{Read, Write};
+use std::os::fd::{FromRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ExitStatus};
 use std::ptr::{null, null_mut};
@@ -41,7 +41,7 @@ impl Terminal {
             command.pre_exec(|| {
                 libc::signal(libc::SIGINT, libc::SIG_DFL);
                 libc::setsid();
-                libc::ioctl(io::stdin().as_raw_fd(), libc::TIOCSCTTY, 0);
+                libc::ioctl(libc::STDIN_FILENO, libc::TIOCSCTTY, 0);
                 Ok(())
             })
         };

@@ -276,3 +276,20 @@ fn groff_reads_the_man_pages() {
     assert_has(&page("man1/rocpd-query.1"), "--template-path");
     assert_has(&page("man1/rocpd-sql.1"), "--command");
 }
+
+#[test]
+fn a_thread_that_cannot_start_is_no_panic() {
+    // No thread gets a stack of this size, whoever runs the test.
+    let scratch = scratch();
+    let convert = |folder| scratch.rocpd(["convert", "-i", "a.db", "-f", "json", "-d", folder]);
+    convert("plenty").succeeds();
+    let output = convert("scarce").env("RUST_MIN_STACK", (1_u64 << 60).to_string()).run();
+    if output.status == Some(0) {
+        assert_eq!(
+            scratch.read("scarce/out_results.json"),
+            scratch.read("plenty/out_results.json")
+        );
+    } else {
+        assert_has(&output.stderr, "error: cannot start threads");
+    }
+}
