@@ -9,6 +9,7 @@ pub mod collected;
 pub mod environment;
 pub mod kernel_name;
 pub mod launcher;
+pub mod marker;
 pub mod metadata;
 pub mod placeholders;
 pub mod tables;

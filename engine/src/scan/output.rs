@@ -13,6 +13,7 @@ use rocpd_connectors::source::{Batch, Part};
 use super::{Expr, StoredColumn};
 use crate::catalog::Recording;
 use crate::kernel_name::short_name;
+use crate::sql::number;
 use crate::{Error, Result, distinct};
 
 /// The low bits of a position count within its recording.
@@ -154,22 +155,4 @@ fn subtract(left: &ArrayRef, right: &ArrayRef, context: &Context) -> Result<Arra
         (a, b) => Some(real(a) - real(b)).filter(|d| !d.is_nan()).map_or(Value::Null, Value::Real),
     };
     context.build(Class::Integer, (0..rows).map(difference))
-}
-
-/// In arithmetic, a text or a blob counts as the number that it starts with, or as 0.
-fn number(value: Value) -> Value<'static> {
-    let bytes = match value {
-        Value::Null => return Value::Null,
-        Value::Integer(value) => return Value::Integer(value),
-        Value::Real(value) => return Value::Real(value),
-        Value::Text(text) => text.as_bytes().trim_ascii_start(),
-        Value::Blob(bytes) => bytes.trim_ascii_start(),
-    };
-    let longest =
-        bytes.iter().take_while(|byte| b"0123456789+-.eE".contains(byte)).take(400).count();
-    let parse = |length| {
-        let text = str::from_utf8(&bytes[..length]).ok()?;
-        text.parse().map(Value::Integer).or_else(|_| text.parse().map(Value::Real)).ok()
-    };
-    (1..=longest).rev().find_map(parse).unwrap_or(Value::Integer(0))
 }

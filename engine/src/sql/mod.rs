@@ -18,6 +18,7 @@ pub(crate) mod types;
 use datafusion::logical_expr::LogicalPlan;
 use rocpd_connectors::cell::OwnedValue;
 pub(crate) use rules::optimizer_rules;
+pub(crate) use runtime::convert::number;
 pub(crate) use runtime::{aggregate_functions, scalar_functions};
 
 use crate::{Result, Session};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::durations::is_marker_category;
+use rocpd_schema::marker;
+
 use super::{Group, Origin};
 use crate::analysis::Trace;
 
@@ -140,7 +141,7 @@ impl Selection {
     }
 
     fn region_table(&self, category: &str) -> Option<String> {
-        let is_marker = is_marker_category(category);
+        let is_marker = marker::is_category(category);
         let category = category.to_ascii_lowercase();
         let bare = category.strip_prefix("rocm_").unwrap_or(&category);
         let vendor = category.len() - bare.len();

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use rocpd_schema::marker;
 
 use super::{KernelNames, Statistics};
 use crate::analysis::table::{Row, for_each_row};
@@ -89,8 +90,10 @@ pub(crate) fn durations(session: &Session, request: &Request) -> Result<Vec<Grou
         for view in ["regions", "sample_regions"] {
             reader.read(view, &["category", "name", details], |row| {
                 let (category, name) = (row.text(0), row.text(1).map(Into::into));
-                match category.is_some_and(is_marker_category) {
-                    true => (Origin::Marker, category, row.text(2).and_then(message).or(name)),
+                match category.is_some_and(marker::is_category) {
+                    true => {
+                        (Origin::Marker, category, row.text(2).and_then(marker::message).or(name))
+                    }
                     false => (Origin::Region, category, name),
                 }
             })?;
@@ -104,19 +107,6 @@ pub(crate) fn durations(session: &Session, request: &Request) -> Result<Vec<Grou
 fn sort_key(group: &Group) -> impl Ord {
     let Statistics { calls, total, min, max, .. } = group.statistics;
     (group.origin, &group.guid, &group.category, &group.name, (calls, total, min, max))
-}
-
-pub(crate) fn is_marker_category(category: &str) -> bool {
-    category.starts_with("MARKER_") || category == "rocm_marker_api"
-}
-
-/// The text of a marker, from its event's `extdata`.
-fn message<'a>(extdata: &str) -> Option<Name<'a>> {
-    match serde_json::from_str::<serde_json::Value>(extdata).ok()?.get_mut("message")?.take() {
-        serde_json::Value::Null => None,
-        serde_json::Value::String(text) => Some(text.into()),
-        other => Some(other.to_string().into()),
-    }
 }
 
 type Name<'a> = std::borrow::Cow<'a, str>;

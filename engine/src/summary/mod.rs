@@ -12,7 +12,7 @@ mod statistics;
 
 use domains::Domain;
 pub(crate) use domains::Selection;
-pub(crate) use durations::{Group, Origin, Request, durations, is_marker_category};
+pub(crate) use durations::{Group, Origin, Request, durations};
 use itertools::Itertools;
 use layout::Entry;
 pub use overview::{DeviceLoad, KernelTime, Overview};
@@ -52,6 +52,7 @@ pub enum KernelNames {
 
 impl Session {
     /// The tables of `rocpd summary`, without the empty ones.
+    #[doc(hidden)]
     pub fn summary(&self, options: &SummaryOptions) -> Result<Report> {
         let selection = Selection::new(&options.region_categories);
         let processes = Processes::read(self)?;

@@ -59,6 +59,7 @@ pub struct DeviceLoad {
 
 impl Session {
     /// The figures that `rocpd summary` draws in HTML.
+    #[doc(hidden)]
     pub fn overview(&self, names: KernelNames) -> Result<Overview> {
         let processes = Processes::read(self)?;
         let request = Request { kernels: Some(names), by_recording: true, ..Request::default() };

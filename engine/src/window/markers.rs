@@ -7,10 +7,10 @@ use arrow::datatypes::Int64Type;
 use itertools::Itertools;
 use rocpd_connectors::cell::Reading;
 use rocpd_connectors::source::Part;
+use rocpd_schema::marker;
 
 use crate::catalog::{Catalog, Recording};
 use crate::scan::Scan;
-use crate::summary::is_marker_category;
 use crate::{Error, Result, parallel};
 
 type Span = (i64, i64);
@@ -68,9 +68,10 @@ fn occurrences(scans: &[Arc<Scan>], recording: &Arc<Recording>, text: &str) -> R
         let batch = batch?;
         let [categories, details, names] = [0, 1, 2].map(|i| batch.column(i).as_string_view());
         let [starts, ends] = [3, 4].map(|i| batch.column(i).as_primitive::<Int64Type>());
-        for row in categories.iter().positions(|category| category.is_some_and(is_marker_category))
+        for row in categories.iter().positions(|category| category.is_some_and(marker::is_category))
         {
-            let message = details.is_valid(row).then(|| message(details.value(row))).flatten();
+            let message =
+                details.is_valid(row).then(|| marker::message(details.value(row))).flatten();
             if message.as_deref().or(names.is_valid(row).then(|| names.value(row))) == Some(text) {
                 spans.push((starts.value(row), ends.value(row)));
             }
@@ -78,9 +79,4 @@ fn occurrences(scans: &[Arc<Scan>], recording: &Arc<Recording>, text: &str) -> R
     }
     spans.sort_by_key(|&(start, end)| (start, std::cmp::Reverse(end)));
     Ok(spans)
-}
-
-fn message(extdata: &str) -> Option<String> {
-    let details: serde_json::Value = serde_json::from_str(extdata).ok()?;
-    Some(details.get("message")?.as_str()?.to_owned())
 }

@@ -118,3 +118,16 @@ fn hosts_have_their_own_clocks() {
     assert_eq!(kept(&hosts, &[("end", "20%"), ("exclusive", ""), ("per host", "")]), "a a");
     assert_eq!(kept(&hosts, &[("from", "step#2"), ("exclusive", ""), ("per host", "")]), "d d");
 }
+
+#[test]
+fn a_message_that_is_no_string_is_the_same_text_everywhere() {
+    let profile = trace(T).with(Marker::range("number", T + 400, T + 500));
+    let events = format!("rocpd_event{}", profile.uuid());
+    let profile = profile.sql(format!(
+        r#"UPDATE "{events}" SET extdata = '{{"message": 42}}' WHERE extdata LIKE '%number%'"#
+    ));
+    let scratch = Scratch::new();
+    let session = super::open(&[scratch.profile("a.db", &profile)]);
+    assert_eq!(ask(&session, "SELECT name FROM roctx_ranges WHERE duration = 100").rows, [["42"]]);
+    assert_eq!(kept(&[profile], &[("from", "42"), ("to", "42")]), "c");
+}

@@ -16,7 +16,7 @@ pub(super) use description::{Agent, Description, Record};
 use parking_lot::Mutex;
 pub use pc_samples::PC_SAMPLES;
 pub(super) use pc_samples::{PcSamples, PcTexts};
-use serde::Deserialize;
+use rocpd_schema::marker;
 
 use super::order::Span;
 use crate::Result;
@@ -258,17 +258,7 @@ impl Calls {
     /// The text that the program gave to a ROCTx range or mark.
     #[inline]
     pub fn message(&self, row: usize) -> Option<Cow<'_, str>> {
-        #[derive(Deserialize)]
-        struct Marker<'a> {
-            #[serde(borrow)]
-            message: Cow<'a, str>,
-        }
-        let extdata = self.extdata.get(row);
-        if extdata.len() <= "{}".len() {
-            return None;
-        }
-        let marker: Marker = serde_json::from_str(extdata).ok()?;
-        Some(marker.message).filter(|message| !message.is_empty())
+        marker::message(self.extdata.get(row)).filter(|message| !message.is_empty())
     }
 
     /// The marker's text, or else the name.
