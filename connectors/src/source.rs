@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::cell::{Cells, Class, Reading};
+pub use crate::sqlite::PageWindow;
 
 /// The rows that a scan aims to put in one batch.
 pub const BATCH_ROWS: usize = 8192;
@@ -120,6 +121,12 @@ pub trait Table: Send + Sync + Debug {
     /// Finds rows by `id` without holding the table in memory. With `None`, callers load it.
     fn finder(&self, _columns: &[Wanted]) -> Result<Option<Box<dyn Finder>>> {
         Ok(None)
+    }
+
+    /// The same table, sharing its reads with the others that go through `window`. `None` for a
+    /// format that has nothing to share.
+    fn through(&self, _window: &PageWindow) -> Option<Arc<dyn Table>> {
+        None
     }
 
     /// The position of a column, by its name in any case.

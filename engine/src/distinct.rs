@@ -5,10 +5,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
-use arrow::buffer::{Buffer, NullBuffer};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt32Array};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::compute::{take, take_arrays};
-use arrow::datatypes::{DataType, Float64Type, Int64Type};
+use arrow::datatypes::{ArrowNativeType, DataType, Float64Type, Int64Type, ToByteSlice};
 use arrow::error::ArrowError;
 use itertools::Itertools;
 
@@ -27,6 +27,12 @@ pub(crate) fn map<E: From<ArrowError>>(
 ) -> Result<ArrayRef, E> {
     let Some(groups) = groups(columns) else { return function(columns) };
     let results = function(&take_arrays(columns, &groups.first_rows, None)?)?;
+    // Arrow's `take` sets bits one by one, with a branch for each.
+    if let Some(truths) = results.as_boolean_opt().filter(|truths| truths.null_count() == 0) {
+        let (truths, rows) = (truths.values().iter().collect_vec(), &groups.of_row);
+        let spread = BooleanBuffer::collect_bool(rows.len(), |row| truths[rows[row] as usize]);
+        return Ok(Arc::new(BooleanArray::from(spread)));
+    }
     Ok(take(&results, &UInt32Array::from(groups.of_row), None)?)
 }
 
@@ -52,6 +58,23 @@ pub(crate) fn compact(column: ArrayRef) -> Result<ArrayRef, ArrowError> {
 pub(crate) fn text_buffers(column: &ArrayRef) -> Option<&[Buffer]> {
     let of_texts = column.as_string_view_opt().map(|texts| texts.data_buffers());
     of_texts.or(column.as_binary_view_opt().map(|blobs| blobs.data_buffers()))
+}
+
+/// Whether all rows are certainly equal, and not NULL.
+pub(crate) fn is_constant(column: &ArrayRef) -> bool {
+    column.null_count() == 0
+        && match column.data_type() {
+            DataType::Utf8View => are_equal(column.as_string_view().views()),
+            DataType::BinaryView => are_equal(column.as_binary_view().views()),
+            DataType::Int64 => are_equal(column.as_primitive::<Int64Type>().values()),
+            _ => false,
+        }
+}
+
+/// Comparing the values with themselves, one place on, is a `memcmp`.
+pub(crate) fn are_equal<T: ArrowNativeType>(values: &[T]) -> bool {
+    let (bytes, width) = (values.to_byte_slice(), size_of::<T>());
+    values.is_empty() || bytes[width..] == bytes[..bytes.len() - width]
 }
 
 /// Gives `None` if rows repeat too little to gain from it, or a column's type is not a cell's.
@@ -89,7 +112,7 @@ struct Grouper {
 
 impl Grouper {
     /// Splits the groups so far by one more column.
-    fn split<T: Copy>(
+    fn split<T: ArrowNativeType>(
         &mut self,
         values: &[T],
         nulls: Option<&NullBuffer>,
@@ -97,9 +120,8 @@ impl Grouper {
     ) -> Option<()> {
         /// No number has these bits, and no view either, as its length would be 4 GB.
         const NULL: u128 = u128::MAX;
-        let first = bits(values[0]);
         match nulls {
-            None if values.iter().all(|&value| bits(value) == first) => Some(()),
+            None if are_equal(values) => Some(()),
             None => self.split_by(values.iter().map(|&value| bits(value))),
             Some(nulls) => self.split_by(
                 values

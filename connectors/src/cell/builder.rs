@@ -4,8 +4,8 @@ use std::mem::take;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, BinaryViewBuilder, Float64Builder, Int64Array, Int64Builder, NullArray,
-    NullBufferBuilder, StringViewBuilder, UnionArray,
+    Array, ArrayBuilder, ArrayRef, BinaryViewBuilder, Float64Builder, Int64Array, Int64Builder,
+    NullArray, NullBufferBuilder, StringViewBuilder, UnionArray,
 };
 
 use super::{Cells, Class, MIXED_FIELDS, Reading, Value};
@@ -142,16 +142,51 @@ impl ColumnBuilder {
         Ok(())
     }
 
-    /// Appends to a column of class [`Class::Integer`], in bulk.
+    /// Appends one value `count` times. The rows of a text share its bytes.
     #[inline]
-    pub(crate) fn extend_integers(&mut self, integers: impl ExactSizeIterator<Item = i64>) {
+    pub(crate) fn push_run(&mut self, value: Value, count: usize) -> Result<(), &'static str> {
+        match (&mut self.values, value) {
+            (Values::Text(column), Value::Text(text)) if count > 1 => {
+                column.try_append_value_n(text, count).map_err(|_| "too long a text")
+            }
+            _ => (0..count).try_for_each(|_| self.push(value)),
+        }
+    }
+
+    /// Appends to a column of class [`Class::Integer`], in bulk. `valid` is false for NULL.
+    #[inline(always)]
+    pub(crate) fn extend_integers(
+        &mut self,
+        integers: impl ExactSizeIterator<Item = i64>,
+        valid: Option<&[bool]>,
+    ) {
         match &mut self.values {
             Values::Integer(column) => {
-                column.nulls.append_n_non_nulls(integers.len());
+                match valid {
+                    Some(valid) => column.nulls.append_slice(valid),
+                    None => column.nulls.append_n_non_nulls(integers.len()),
+                }
                 column.values.extend(integers);
             }
-            Values::Mixed(column) => integers.for_each(|value| column.push(Value::Integer(value))),
+            Values::Mixed(column) => {
+                for (row, value) in integers.enumerate() {
+                    let is_valid = valid.is_none_or(|valid| valid[row]);
+                    column.push(if is_valid { Value::Integer(value) } else { Value::Null });
+                }
+            }
             _ => debug_assert!(false, "the column is not one of integers"),
+        }
+    }
+
+    /// Appends to a column of class [`Class::Real`], in bulk.
+    #[inline(always)]
+    pub(crate) fn extend_reals(&mut self, reals: impl Iterator<Item = Option<f64>>) {
+        match &mut self.values {
+            Values::Real(column) => column.extend(reals),
+            Values::Mixed(column) => {
+                reals.for_each(|real| column.push(real.map_or(Value::Null, Value::Real)));
+            }
+            _ => debug_assert!(false, "the column is not one of reals"),
         }
     }
 
@@ -187,7 +222,10 @@ impl ColumnBuilder {
         match &mut self.values {
             Values::Integer(column) => Arc::new(column.finish()),
             Values::Real(column) => Arc::new(column.finish()),
-            Values::Text(column) => Arc::new(take(column).finish()),
+            Values::Text(column) => {
+                let next = StringViewBuilder::with_capacity(column.len() + column.len() / 16);
+                Arc::new(std::mem::replace(column, next).finish())
+            }
             Values::Blob(column) => Arc::new(take(column).finish()),
             Values::Mixed(column) => column.finish(),
         }

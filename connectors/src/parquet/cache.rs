@@ -21,6 +21,11 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         Self { limit, state: Mutex::new((LruCache::unbounded(), 0)) }
     }
 
+    pub fn forget(&self, key: &K) {
+        let (entries, total) = &mut *self.state.lock();
+        *total -= entries.pop(key).map_or(0, |(_, weight)| weight);
+    }
+
     /// `make` gives a value and its weight. It runs unlocked, so two threads may both run it.
     pub fn get(&self, key: K, make: impl FnOnce() -> Result<(V, usize)>) -> Result<V> {
         if let Some((value, _)) = self.state.lock().0.get(&key) {

@@ -87,6 +87,17 @@ impl ParquetFile {
         }
     }
 
+    /// The value of an integer column, if its statistics say that a row group has only that one.
+    pub fn only_value(&self, group: usize, column: usize) -> Option<i64> {
+        let chunk = self.metadata.metadata().row_group(group).columns().get(column)?;
+        let (least, greatest) = self.bounds(group, column)?;
+        (least == greatest && chunk.statistics()?.null_count_opt() == Some(0)).then_some(least)
+    }
+
+    pub fn rows(&self, group: usize) -> usize {
+        (self.edges[group + 1] - self.edges[group]) as usize
+    }
+
     pub fn byte_range(&self, group: usize, column: usize) -> Result<Range<u64>> {
         let chunk = self.metadata.metadata().row_group(group).columns().get(column);
         let range = chunk.and_then(|chunk| {
@@ -100,9 +111,12 @@ impl ParquetFile {
 
     /// All rows of one column in one row group, as one of our four types.
     pub fn decode(&self, reader: &dyn Reader, group: usize, column: usize) -> Result<ArrayRef> {
+        let rows = self.rows(group);
+        if let Some(value) = self.only_value(group, column) {
+            return Ok(Arc::new(Int64Array::from_value(value, rows)));
+        }
         let range = self.byte_range(group, column)?;
         let chunk = Chunk { start: range.start, bytes: fetch(reader, range)? };
-        let rows = (self.edges[group + 1] - self.edges[group]) as usize;
         let array = guarded(self.location(), || {
             let mask = ProjectionMask::leaves(self.metadata.parquet_schema(), [column]);
             let builder =

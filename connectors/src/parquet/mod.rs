@@ -9,6 +9,7 @@
 
 mod cache;
 mod file;
+mod finder;
 mod manifest;
 mod misfits;
 mod source;

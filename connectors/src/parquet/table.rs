@@ -3,12 +3,11 @@
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use arrow::array::{Array, ArrayRef, AsArray, Int64Array, UInt32Array, new_empty_array};
-use arrow::compute::{concat, take};
-use arrow::datatypes::Int64Type;
+use arrow::array::{Array, ArrayRef, Int64Array};
 
 use super::cache::Cache;
 use super::file::ParquetFile;
+use super::finder::IdFinder;
 use super::manifest::{FileEntry, file_path, misfits_path};
 use super::misfits::{self, Misfits};
 use super::source::OpenExport;
@@ -36,9 +35,9 @@ pub(super) struct ParquetTable {
     files: Option<Arc<[FileEntry]>>,
 }
 
-struct OpenFile {
+pub(super) struct OpenFile {
     key: FileKey,
-    data: ParquetFile,
+    pub data: ParquetFile,
     misfits: Misfits,
 }
 
@@ -52,14 +51,14 @@ impl ParquetTable {
         Self { export, name: name.into(), columns, files: files.map(Into::into) }
     }
 
-    fn files(&self) -> Result<&[FileEntry]> {
+    pub fn files(&self) -> Result<&[FileEntry]> {
         self.files.as_deref().ok_or_else(|| {
             let cause = format!("this export was made with --tables, and lacks `{}`", self.name);
             Error::unreadable(&self.export.location, cause)
         })
     }
 
-    fn open(&self, entry: &FileEntry) -> Result<Arc<OpenFile>> {
+    pub fn open(&self, entry: &FileEntry) -> Result<Arc<OpenFile>> {
         let OpenExport { serial, folder, store, .. } = &*self.export;
         let key = (*serial, file_path(&self.name, entry.part));
         // A file that is missing is damage to the export, and no mistake on the command line.
@@ -91,7 +90,7 @@ impl ParquetTable {
     }
 
     /// The wanted columns' positions in a file. `None` for the rowid.
-    fn positions(&self, file: &OpenFile, wanted: &[Wanted]) -> Result<Vec<Option<usize>>> {
+    pub fn positions(&self, file: &OpenFile, wanted: &[Wanted]) -> Result<Vec<Option<usize>>> {
         let position = |wanted: &Wanted| {
             let Some(Column { name, .. }) = self.columns.get(wanted.column) else {
                 return Ok(None);
@@ -104,7 +103,7 @@ impl ParquetTable {
     }
 
     /// Gives stored cells as a scan of the database would.
-    fn as_wanted(&self, cells: &ArrayRef, wanted: Wanted) -> Result<ArrayRef> {
+    pub fn as_wanted(&self, cells: &ArrayRef, wanted: Wanted) -> Result<ArrayRef> {
         let column = self.columns.get(wanted.column);
         let class = column.map_or(Class::Integer, Column::class);
         conform(cells, class, wanted.reading).map_err(|found| Error::Misfit {
@@ -169,13 +168,13 @@ impl Table for ParquetTable {
             ids.is_some_and(|ids| ids.is_sorted_by(|before, after| before.1 < after.0));
         let Some(id) = self.position("id").filter(|_| is_ordered) else { return Ok(None) };
         let id = Wanted { column: id, reading: crate::cell::Reading::Exact };
-        Ok(Some(Box::new(IdFinder { table: self.clone(), wanted: [&[id], columns].concat() })))
+        Ok(Some(Box::new(IdFinder::new(self.clone(), [&[id], columns].concat()))))
     }
 }
 
 impl OpenFile {
     /// A row group's column as it is stored. The reader is made when it is first needed.
-    fn chunk(
+    pub fn chunk(
         &self,
         reader: &mut Option<Box<dyn Reader>>,
         group: usize,
@@ -200,8 +199,13 @@ impl OpenFile {
         CHUNKS.get((self.key.clone(), group, column), || decode().map(weighed))
     }
 
+    /// Frees the cache of a row group's columns.
+    pub fn forget(&self, group: usize, columns: &[Option<usize>]) {
+        columns.iter().flatten().for_each(|&at| CHUNKS.forget(&(self.key.clone(), group, at)));
+    }
+
     /// The true cells of some rows of a chunk, counted from the start of its row group.
-    fn cells(
+    pub fn cells(
         &self,
         chunk: &ArrayRef,
         group: usize,
@@ -305,9 +309,8 @@ impl FileScan {
     }
 
     fn decode(&mut self, group: usize, rows: usize) -> Result<Vec<ArrayRef>> {
-        let edges = &self.file.data.edges;
         // Another part will want the rest of the group, and small tables are read again and again.
-        let is_cached = rows as u64 != edges[group + 1] - edges[group] || rows < BATCH_ROWS;
+        let is_cached = rows != self.file.data.rows(group) || rows < BATCH_ROWS;
         if !is_cached {
             self.announce()?;
         }
@@ -329,85 +332,13 @@ impl FileScan {
             self.groups.len().saturating_sub(GROUPS_AHEAD)..self.unannounced.min(self.groups.len());
         let mut ranges = Vec::new();
         for (group, _) in self.groups.get(fresh.clone()).unwrap_or_default().iter().rev() {
-            for &column in self.positions.iter().flatten() {
+            let is_stored = |column: &&usize| self.file.data.only_value(*group, **column).is_none();
+            for &column in self.positions.iter().flatten().filter(is_stored) {
                 ranges.push(self.file.data.byte_range(*group, column)?);
             }
         }
         reader.prefetch(&ranges);
         self.unannounced = self.unannounced.min(fresh.start);
         Ok(())
-    }
-}
-
-/// Finds the row groups of ids by their statistics.
-struct IdFinder {
-    table: ParquetTable,
-    /// The id comes first.
-    wanted: Vec<Wanted>,
-}
-
-impl Finder for IdFinder {
-    fn find(&mut self, ids: &[i64]) -> Result<(Int64Array, Vec<ArrayRef>)> {
-        let between = |(first, last): (i64, i64)| {
-            let ids = &ids[ids.partition_point(|id| *id < first)..];
-            &ids[..ids.partition_point(|id| *id <= last)]
-        };
-        let mut found: Vec<Vec<ArrayRef>> = Vec::new();
-        for entry in self.table.files()? {
-            if entry.ids.is_some_and(|range| between(range).is_empty()) {
-                continue;
-            }
-            let file = self.table.open(entry)?;
-            let positions = self.table.positions(&file, &self.wanted)?;
-            for group in 0..file.data.group_count() {
-                let ids =
-                    positions[0].and_then(|id| file.data.bounds(group, id)).map_or(ids, between);
-                if !ids.is_empty() {
-                    found.push(self.find_in(&file, group, &positions, ids)?);
-                }
-            }
-        }
-        let column = |(index, &wanted): (usize, &Wanted)| match &found[..] {
-            [] => self.table.as_wanted(&new_empty_array(&Class::Integer.data_type()), wanted),
-            [only] => Ok(only[index].clone()),
-            all => {
-                Ok(concat(&all.iter().map(|arrays| arrays[index].as_ref()).collect::<Vec<_>>())?)
-            }
-        };
-        let mut columns = self.wanted.iter().enumerate().map(column).collect::<Result<Vec<_>>>()?;
-        Ok((columns.remove(0).as_primitive().clone(), columns))
-    }
-}
-
-impl IdFinder {
-    fn find_in(
-        &self,
-        file: &OpenFile,
-        group: usize,
-        positions: &[Option<usize>],
-        ids: &[i64],
-    ) -> Result<Vec<ArrayRef>> {
-        let mut reader = None;
-        let stored = file.chunk(&mut reader, group, positions[0], true)?;
-        let stored = stored
-            .as_primitive_opt::<Int64Type>()
-            .ok_or_else(|| Error::unreadable(file.data.location(), "its ids are not integers"))?;
-        let stored = stored.values();
-        let first = stored.partition_point(|id| *id < ids[0]);
-        let rows = first..first + stored[first..].partition_point(|id| *id <= ids[ids.len() - 1]);
-        // A slice costs nothing, but the caller would index all of it for the sake of a few rows.
-        let picked = (rows.len() > 4 * ids.len()).then(|| {
-            let picked = ids.iter().filter_map(|id| stored[rows.clone()].binary_search(id).ok());
-            UInt32Array::from_iter_values(picked.map(|row| row as u32))
-        });
-        let column = |(&column, &wanted): (&Option<usize>, &Wanted)| {
-            let chunk = file.chunk(&mut reader, group, column, true)?;
-            let cells = file.cells(&chunk, group, column, rows.clone())?;
-            match &picked {
-                Some(picked) => self.table.as_wanted(&take(&cells, picked, None)?, wanted),
-                None => self.table.as_wanted(&cells, wanted),
-            }
-        };
-        positions.iter().zip(&self.wanted).map(column).collect()
     }
 }

@@ -97,7 +97,7 @@ impl Database {
         let definition =
             statement.definition().map_err(|cause| file.damaged(format!("`{name}`: {cause}")))?;
         Ok(Some(if definition.is_plain {
-            Arc::new(PageTable { file, name: name.to_owned(), root, definition })
+            Arc::new(PageTable { file, name: name.to_owned(), root, definition, window: None })
         } else {
             Arc::new(SteppedTable { file, name: format!("{name}{suffix}"), definition })
         }))
@@ -203,6 +203,7 @@ fn stored_objects(file: &Arc<File>) -> Result<Vec<StoredObject>> {
         name: "sqlite_master".into(),
         root: 1,
         definition: MASTER.clone(),
+        window: None,
     };
     let columns =
         [0, 1, 2, 3, 4, Wanted::ROWID].map(|column| Wanted { column, reading: Reading::Lenient });

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::tree::Node;
+use super::window::PageWindow;
 use super::{journal, u16_at, u32_at, wal};
 use crate::store::{Object, Reader};
 use crate::{Error, Result};
@@ -133,27 +134,38 @@ pub(super) struct Pages {
     pub file: Arc<File>,
     main: Box<dyn Reader>,
     overlay: Option<Box<dyn Reader>>,
+    window: Option<PageWindow>,
 }
 
 impl Pages {
     pub fn new(file: &Arc<File>) -> Result<Self> {
         let overlay = file.overlay.as_ref().map(|overlay| overlay.object.reader()).transpose()?;
-        Ok(Self { file: file.clone(), main: file.object.reader()?, overlay })
+        Ok(Self { file: file.clone(), main: file.object.reader()?, overlay, window: None })
+    }
+
+    /// A remote store joins its reads itself.
+    pub fn through(self, window: PageWindow) -> Self {
+        let is_plain = self.overlay.is_none() && self.file.object.local_path().is_some();
+        Self { window: is_plain.then_some(window), ..self }
     }
 
     /// Fills `buffer` with these pages. Neighbours take one read.
     pub fn read(&self, numbers: &[u32], mut buffer: &mut [u8]) -> Result<()> {
+        if let Some(bad) = numbers.iter().find(|page| !(1..=self.file.page_count).contains(page)) {
+            return Err(self.file.damaged(format!("it refers to page {bad}, which it lacks")));
+        }
+        let read_stored = |page, target: &mut [u8]| self.main.read_at(self.offset(page), target);
+        if let Some(window) = &self.window {
+            return window.onto(&self.file).read(numbers, buffer, read_stored);
+        }
         let is_next = |&a: &u32, &b: &u32| {
             a.checked_add(1) == Some(b) && self.overlaid(a).is_none() && self.overlaid(b).is_none()
         };
         for run in numbers.chunk_by(is_next) {
-            if let Some(bad) = run.iter().find(|page| !(1..=self.file.page_count).contains(page)) {
-                return Err(self.file.damaged(format!("it refers to page {bad}, which it lacks")));
-            }
             let (target, rest) = buffer.split_at_mut(run.len() * self.file.page_size);
             match self.overlaid(run[0]).zip(self.overlay.as_ref()) {
                 Some((offset, overlay)) => overlay.read_at(offset, target)?,
-                None => self.main.read_at(self.offset(run[0]), target)?,
+                None => read_stored(run[0], target)?,
             }
             buffer = rest;
         }

@@ -1,15 +1,16 @@
 //! Where a record's fields lie.
 //!
 //! A record starts with a header that gives the type and width of each field. Few distinct
-//! headers occur in a table, so each is parsed once and then recognised by its bytes.
+//! headers occur in a table, so each is parsed once.
+
+use foldhash::HashMap;
 
 use super::varint_at;
 
-/// Longer headers are parsed every time.
-pub(super) const KEY_BYTES: usize = 32;
-const CACHE_BITS: u32 = 10;
 /// Tables of free text have ever new headers, so the layouts are dropped past this count.
 const MAX_LAYOUTS: usize = 4096;
+/// Or once their headers have this many bytes.
+const MAX_HEADER_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -25,21 +26,20 @@ pub(super) enum Kind {
 /// One field of a record.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Field {
-    /// From the start of the record.
+    /// From the start of the record. A field without bytes has the offset of its serial type.
     pub offset: u32,
     pub length: u32,
     pub kind: Kind,
-    /// An integer is `word >> shift & mask | constant`, which needs no branch on its width.
+    /// An integer is `(word >> shift) - bias`, which needs no branch on its width.
     shift: u8,
-    mask: i8,
-    constant: u8,
+    bias: u8,
 }
 
 impl Field {
-    const ABSENT: Self =
-        Self { offset: 0, length: 0, kind: Kind::Absent, shift: 0, mask: 0, constant: 0 };
+    const ABSENT: Self = Self { offset: 0, length: 0, kind: Kind::Absent, shift: 56, bias: 0 };
 
-    fn new(serial_type: u64, offset: u32) -> Option<Self> {
+    /// `in_header` is where the serial type ends, and `in_body` where the content starts.
+    fn new(serial_type: u64, in_header: u32, in_body: u32) -> Option<Self> {
         let (kind, length) = match serial_type {
             0 => (Kind::Null, 0),
             1..=4 => (Kind::Integer, serial_type),
@@ -50,21 +50,35 @@ impl Field {
             10 | 11 => return None,
             _ => ([Kind::Blob, Kind::Text][serial_type as usize % 2], (serial_type - 12) / 2),
         };
-        let is_stored_number = (1..=7).contains(&serial_type);
         Some(Self {
-            offset,
+            offset: if length == 0 { in_header - 1 } else { in_body },
             length: length.try_into().ok()?,
             kind,
-            shift: if is_stored_number { 64 - 8 * length as u8 } else { 0 },
-            mask: -i8::from(is_stored_number),
-            constant: u8::from(serial_type == 9),
+            shift: 64 - 8 * length.clamp(1, 8) as u8,
+            // Types 8 and 9 stand for 0 and 1.
+            bias: if matches!(serial_type, 8 | 9) { 8 } else { 0 },
         })
     }
 
-    /// An integer, or the bits of a real, from the eight bytes at the field's offset.
+    /// From the eight bytes at the field's offset: an integer, or else the first bytes of the
+    /// content, such as the bits of a real.
     #[inline(always)]
     pub fn number(self, word: [u8; 8]) -> i64 {
-        i64::from_be_bytes(word) >> self.shift & i64::from(self.mask) | i64::from(self.constant)
+        (i64::from_be_bytes(word) >> self.shift).wrapping_sub(self.bias.into())
+    }
+}
+
+/// What one wanted field is in each layout.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Fields {
+    pub by_layout: Vec<Field>,
+    /// A bit for each [`Kind`] that occurs.
+    kinds: u8,
+}
+
+impl Fields {
+    pub fn are_all(&self, kinds: &[Kind]) -> bool {
+        self.kinds & !kinds.iter().fold(0, |bits, &kind| bits | 1 << kind as u8) == 0
     }
 }
 
@@ -73,6 +87,7 @@ impl Field {
 pub(super) struct Layout {
     /// Its position among the [`Layouts`].
     pub index: u32,
+    pub header_length: usize,
     pub record_length: u32,
     /// Where the last wanted field ends.
     pub wanted_length: u32,
@@ -82,86 +97,59 @@ pub(super) struct Layout {
 pub(super) struct Layouts {
     /// The wanted fields' positions in a record.
     positions: Vec<usize>,
-    /// For each wanted field, what it is in each layout.
-    pub fields: Vec<Vec<Field>>,
-    count: usize,
-    cache: Vec<([u128; 2], Layout)>,
+    pub fields: Vec<Fields>,
+    by_header: HashMap<Box<[u8]>, Layout>,
+    header_bytes: usize,
     parsed: Vec<Field>,
 }
 
 impl Layouts {
-    pub fn new(positions: Vec<usize>, is_small_table: bool) -> Self {
-        let cache = vec![Default::default(); if is_small_table { 16 } else { 1 << CACHE_BITS }];
-        let fields = vec![Vec::new(); positions.len()];
-        Self { positions, fields, count: 0, cache, parsed: Vec::new() }
+    pub fn new(positions: Vec<usize>) -> Self {
+        let fields = vec![Fields::default(); positions.len()];
+        let (by_header, header_bytes, parsed) = Default::default();
+        Self { positions, fields, by_header, header_bytes, parsed }
     }
 
-    /// Call it only while no row refers to a layout.
-    pub fn trim(&mut self) {
-        if self.count > MAX_LAYOUTS {
-            self.fields.iter_mut().for_each(Vec::clear);
-            self.cache.fill(Default::default());
-            self.count = 0;
+    /// Forgets all if there are too many, and says whether it did. No row may refer to one.
+    pub fn trim(&mut self) -> bool {
+        let is_full = self.by_header.len() > MAX_LAYOUTS || self.header_bytes > MAX_HEADER_BYTES;
+        if is_full {
+            *self = Self::new(std::mem::take(&mut self.positions));
         }
+        is_full
     }
 
-    /// The layout of the record at the start of `bytes`, which run on for [`KEY_BYTES`] past it.
-    #[inline(always)]
+    /// The layout of the record at the start of `bytes`.
     pub fn of(&mut self, bytes: &[u8]) -> Option<Layout> {
-        let start: &[u8; KEY_BYTES] = bytes.first_chunk()?;
-        let header_length = usize::from(start[0]);
-        if !(1..=KEY_BYTES).contains(&header_length) {
-            return self.parse(bytes);
+        let (length, first_type) = varint_at(bytes, 0)?;
+        let header = bytes.get(..length.try_into().ok()?).filter(|h| h.len() >= first_type)?;
+        if let Some(known) = self.by_header.get(header) {
+            return Some(*known);
         }
-        let halves = start.as_chunks().0;
-        let masks = &MASKS[header_length];
-        let key = [0, 1].map(|half| u128::from_le_bytes(halves[half]) & masks[half]);
-        let slot = hash(key) & (self.cache.len() - 1);
-        if self.cache[slot].0 != key {
-            self.cache[slot] = (key, self.parse(bytes)?);
-        }
-        Some(self.cache[slot].1)
+        let layout = self.parse(header, first_type)?;
+        self.header_bytes += header.len();
+        self.by_header.insert(header.into(), layout);
+        Some(layout)
     }
 
-    #[cold]
-    fn parse(&mut self, bytes: &[u8]) -> Option<Layout> {
-        let (header_length, mut next) = varint_at(bytes, 0)?;
-        let header = bytes.get(..header_length.try_into().ok()?).filter(|h| h.len() >= next)?;
+    fn parse(&mut self, header: &[u8], mut next: usize) -> Option<Layout> {
         let mut record_length = u32::try_from(header.len()).ok()?;
         self.parsed.clear();
         while next < header.len() {
             let serial_type;
             (serial_type, next) = varint_at(header, next)?;
-            let field = Field::new(serial_type, record_length)?;
+            let field = Field::new(serial_type, next as u32, record_length)?;
             record_length = record_length.checked_add(field.length)?;
             self.parsed.push(field);
         }
         let mut wanted_length = 0;
         for (&position, fields) in self.positions.iter().zip(&mut self.fields) {
             let field = self.parsed.get(position).copied().unwrap_or(Field::ABSENT);
-            wanted_length = wanted_length.max(field.offset + field.length);
-            fields.push(field);
+            wanted_length = wanted_length.max(field.offset + field.length.max(1));
+            fields.by_layout.push(field);
+            fields.kinds |= 1 << field.kind as u8;
         }
-        self.count += 1;
-        Some(Layout { index: self.count as u32 - 1, record_length, wanted_length })
+        let (index, header_length) = (self.by_header.len() as u32, header.len());
+        Some(Layout { index, header_length, record_length, wanted_length })
     }
-}
-
-/// For each length, the bits of that many bytes.
-static MASKS: [[u128; 2]; KEY_BYTES + 1] = {
-    let mut masks = [[0; 2]; KEY_BYTES + 1];
-    let mut byte = 0;
-    while byte < KEY_BYTES {
-        masks[byte + 1] = masks[byte];
-        masks[byte + 1][byte / 16] |= 0xFF << (byte % 16 * 8);
-        byte += 1;
-    }
-    masks
-};
-
-#[inline(always)]
-fn hash([first, second]: [u128; 2]) -> usize {
-    let folded = first ^ second.rotate_left(4);
-    let word = folded as u64 ^ ((folded >> 64) as u64).rotate_left(29);
-    (word.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - CACHE_BITS)) as usize
 }

@@ -10,14 +10,17 @@ mod definition;
 mod file;
 mod journal;
 mod layout;
+mod patterns;
 mod recognise;
 mod rows;
 mod stepped;
 mod table;
 mod tree;
 mod wal;
+mod window;
 
 pub use database::open;
+pub use window::PageWindow;
 
 fn u16_at(bytes: &[u8], offset: usize) -> Option<usize> {
     Some(u16::from_be_bytes(*bytes.get(offset..)?.first_chunk()?).into())

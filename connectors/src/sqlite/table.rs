@@ -8,6 +8,7 @@ use super::decoder::Decoder;
 use super::definition::Definition;
 use super::file::{File, Pages};
 use super::tree::{self, Node};
+use super::window::PageWindow;
 use crate::Result;
 use crate::cell::Reading;
 use crate::source::{BATCH_ROWS, Batch, Batches, Column, Finder, Part, ScanRequest, Table, Wanted};
@@ -15,12 +16,13 @@ use crate::source::{BATCH_ROWS, Batch, Batches, Column, Finder, Part, ScanReques
 /// A batch of very long rows ends early.
 const BATCH_BYTES: usize = 8 << 20;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct PageTable {
     pub file: Arc<File>,
     pub name: String,
     pub root: u32,
     pub definition: Arc<Definition>,
+    pub window: Option<PageWindow>,
 }
 
 impl PageTable {
@@ -30,6 +32,7 @@ impl PageTable {
             Part::WHOLE => tree::all_leaves(&pages, self.root)?,
             _ => Arc::new(tree::leaves(&pages, self.root, part)?),
         };
+        let pages = pages.through(self.window.clone().unwrap_or_else(PageWindow::private));
         let decoder = Decoder::new(pages, &self.name, &self.definition, columns, leaves.len());
         Ok(Cursor { decoder, leaves, next: 0, announced: 0 })
     }
@@ -59,6 +62,10 @@ impl Table for PageTable {
         let columns =
             [&[Wanted { column: Wanted::ROWID, reading: Reading::Exact }], columns].concat();
         Ok(Some(Box::new(self.cursor(&columns, Part::WHOLE)?)))
+    }
+
+    fn through(&self, window: &PageWindow) -> Option<Arc<dyn Table>> {
+        Some(Arc::new(Self { window: Some(window.clone()), ..self.clone() }))
     }
 }
 
@@ -112,7 +119,12 @@ impl Finder for Cursor {
             }
             let Some((leaf, rest)) = leaves.split_first() else { break };
             holding.push(*leaf);
-            ids = &ids[ids.iter().take_while(|&&id| id <= leaf.last_rowid).count()..];
+            // The ids are distinct, so a leaf has no more of them than its keys span.
+            let most = usize::try_from(leaf.last_rowid.abs_diff(id)).unwrap_or(usize::MAX);
+            ids = match ids.get(most) {
+                Some(&last) if last == leaf.last_rowid => &ids[most + 1..],
+                _ => &ids[ids.iter().take_while(|&&id| id <= leaf.last_rowid).count()..],
+            };
             leaves = rest;
         }
         for announced in holding.chunks(self.decoder.pages.prefetch_pages().max(BATCH_ROWS)) {

@@ -132,6 +132,7 @@ impl ExecutionPlan for ScanExec {
             scan.read(&task.recording, task.part)
         });
         let batches = std::iter::from_fn(move || {
+            release_woken_task();
             let _timer = baseline.elapsed_compute().timer();
             let batch = rows.next()?.inspect(|batch| baseline.record_output(batch.num_rows()));
             Some(batch.map_err(Into::into))
@@ -152,5 +153,13 @@ impl ExecutionPlan for ScanExec {
             .with_num_rows(Precision::Inexact(rows))
             .with_total_byte_size(Precision::Inexact(rows.saturating_mul(row_bytes)));
         Ok(Arc::new(statistics))
+    }
+}
+
+/// Tokio keeps the task that this thread woke last for this thread, even while others idle and a
+/// scan holds this one for seconds. Waking another puts it where they can take it.
+fn release_woken_task() {
+    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+        runtime.spawn(async {});
     }
 }

@@ -3,6 +3,8 @@
 use arrow::array::{Array, Int64Array};
 use foldhash::HashMap;
 
+use crate::distinct::are_equal;
+
 /// Stands for "no row".
 pub(super) const NONE: u32 = u32::MAX;
 
@@ -51,18 +53,28 @@ impl Index {
         !self.next_rows.is_empty()
     }
 
+    /// The row of all these keys, if they are one key, which has one row.
+    pub fn only_row(&self, keys: &Int64Array) -> Option<u32> {
+        let row = self.first_row(*keys.values().first()?);
+        let is_alone = row != NONE && self.next_row(row) == NONE;
+        (is_alone && keys.null_count() == 0 && are_equal(keys.values())).then_some(row)
+    }
+
     /// Whether every key has a row. It is the quick way through a look-up that gives no column.
     pub fn has_all(&self, keys: &Int64Array) -> bool {
-        let values = keys.values();
-        let Some(&first) = values.first() else { return true };
-        let is_constant = values.iter().fold(0, |differing, key| differing | (key ^ first)) == 0;
-        let distinct = if is_constant { &values[..1] } else { values };
-        keys.null_count() == 0 && distinct.iter().all(|&key| self.first_row(key) != NONE)
+        keys.null_count() == 0 && keys.values().iter().all(|&key| self.first_row(key) != NONE)
     }
 
     /// The first row of each key, or [`NONE`].
     pub fn first_rows(&self, keys: &Int64Array) -> Vec<u32> {
-        let mut rows: Vec<u32> = keys.values().iter().map(|&key| self.first_row(key)).collect();
+        let values = keys.values().iter();
+        let mut rows: Vec<u32> = match &self.first_rows {
+            FirstRows::Dense { lowest, slots } => {
+                let (lowest, slots) = (*lowest, slots.as_slice());
+                values.map(move |&key| slot(slots, lowest, key)).collect()
+            }
+            FirstRows::Sparse(_) => values.map(|&key| self.first_row(key)).collect(),
+        };
         if let Some(nulls) = keys.nulls() {
             rows.iter_mut().zip(nulls).filter(|(_, valid)| !valid).for_each(|(row, _)| *row = NONE);
         }
@@ -75,10 +87,14 @@ impl Index {
 
     #[inline]
     fn first_row(&self, key: i64) -> u32 {
-        let row = match &self.first_rows {
-            FirstRows::Dense { lowest, slots } => slots.get(key.wrapping_sub(*lowest) as usize),
-            FirstRows::Sparse(rows) => rows.get(&key),
-        };
-        row.copied().unwrap_or(NONE)
+        match &self.first_rows {
+            FirstRows::Dense { lowest, slots } => slot(slots, *lowest, key),
+            FirstRows::Sparse(rows) => rows.get(&key).copied().unwrap_or(NONE),
+        }
     }
+}
+
+#[inline]
+fn slot(slots: &[u32], lowest: i64, key: i64) -> u32 {
+    slots.get(key.wrapping_sub(lowest) as usize).copied().unwrap_or(NONE)
 }

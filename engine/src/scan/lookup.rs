@@ -46,8 +46,23 @@ impl Loaded {
     }
 }
 
+/// One row of a loaded table, over and over. A batch mostly has one process, device and queue.
+pub(super) struct Repeated {
+    row: u32,
+    times: usize,
+    columns: Vec<ArrayRef>,
+}
+
+impl Repeated {
+    fn of(table: &Loaded, row: u32, times: usize) -> Result<Self> {
+        let rows = UInt32Array::from(vec![row; times]);
+        let columns = table.columns.iter().map(|column| take_or_null(column, &rows));
+        Ok(Self { row, times, columns: columns.try_collect()? })
+    }
+}
+
 pub(super) enum Lookup {
-    Loaded(Arc<Loaded>),
+    Loaded(Arc<Loaded>, Option<Repeated>),
     /// For `rocpd_event`, which is too large to load.
     Cursor(Box<dyn Finder>, Projection),
     /// From a row to the id of its blob, with the reading of that id if it is wanted.
@@ -59,7 +74,16 @@ impl Lookup {
     pub fn join(&mut self, mut batch: Batch, key: usize, is_optional: bool) -> Result<Batch> {
         let keys = keys_of(&batch.columns[key])?;
         match self {
-            Self::Loaded(loaded) => join(batch, &keys, loaded, is_optional),
+            Self::Loaded(loaded, repeated) => {
+                let Some(row) = loaded.index.only_row(&keys) else {
+                    return join(batch, &keys, loaded, is_optional);
+                };
+                let known = repeated.take().filter(|r| r.row == row && r.times >= batch.rows);
+                let known = known.map_or_else(|| Repeated::of(loaded, row, batch.rows), Ok)?;
+                let columns = &repeated.insert(known).columns;
+                batch.columns.extend(columns.iter().map(|column| column.slice(0, batch.rows)));
+                Ok(batch)
+            }
             Self::Blobs(links, reading) => {
                 let (ids, repeated) = links.find(&keys);
                 if let Some(rows) = repeated {
@@ -76,7 +100,9 @@ impl Lookup {
             }
             Self::Cursor(finder, projection) => {
                 let ids = keys.values();
-                let is_rising = keys.null_count() == 0 && ids.is_sorted_by(|a, b| a < b);
+                let pairs = ids.iter().zip(ids.iter().skip(1));
+                let is_rising =
+                    keys.null_count() == 0 && pairs.fold(true, |so_far, (a, b)| so_far & (a < b));
                 let (found, columns) = if is_rising {
                     finder.find(ids)?
                 } else {

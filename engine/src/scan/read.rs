@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use parking_lot::Mutex;
 use rocpd_connectors::cell::Reading;
-use rocpd_connectors::source::{Batch, Part, Table};
+use rocpd_connectors::source::{Batch, PageWindow, Part, Table};
 use rocpd_schema::{Version, tables};
 
 use super::base::{Batches, Projection, filter, position_or_push};
@@ -33,12 +33,15 @@ pub(crate) struct Scan {
     needs: Vec<Option<Vec<StoredColumn>>>,
     /// By guid and step.
     loaded: Mutex<HashMap<(String, usize), Shared>>,
+    /// One for each part that is being read, if a look-up follows the base table with a cursor.
+    windows: Mutex<Vec<PageWindow>>,
 }
 
 impl Scan {
     pub fn new(shape: Shape, reading: Reading, monitor: Monitor) -> Arc<Self> {
         let (schema, needs) = (schema_of(&shape, reading), needs_of(&shape));
-        Arc::new(Self { shape, schema, reading, monitor, needs, loaded: Mutex::default() })
+        let (loaded, windows) = Default::default();
+        Arc::new(Self { shape, schema, reading, monitor, needs, loaded, windows })
     }
 
     pub fn shape(&self) -> &Shape {
@@ -70,6 +73,8 @@ impl Scan {
     fn start(self: &Arc<Self>, recording: &Arc<Recording>, part: Part) -> Result<Rows> {
         let base = &self.shape.steps[0];
         let Some(table) = open(recording, base)? else { return Ok(Box::new(std::iter::empty())) };
+        let pages = self.page_window();
+        let table = through(table, pages.as_ref());
         let columns = self.needs[0].as_deref().unwrap_or_default();
         let window = recording.window.filter(|_| base.is_recorded);
         let batches: Batches =
@@ -86,7 +91,7 @@ impl Scan {
             }
             let pipeline = match &mut pipeline {
                 Some(pipeline) => pipeline,
-                empty => empty.insert(scan.pipeline(&recording, part)?),
+                empty => empty.insert(scan.pipeline(&recording, part, pages.as_ref())?),
             };
             let batch = scan.run(pipeline, &recording, batch)?;
             Ok(Some(batch).filter(|batch| batch.num_rows() > 0))
@@ -94,7 +99,24 @@ impl Scan {
         Ok(Box::new(batches.filter_map(move |batch| batch.and_then(&mut next).transpose())))
     }
 
-    fn pipeline(&self, recording: &Recording, part: Part) -> Result<Pipeline> {
+    fn page_window(&self) -> Option<PageWindow> {
+        let mut steps = self.shape.steps.iter().zip(&self.needs);
+        steps.any(|(step, needs)| needs.is_some() && is_followed(step)).then(|| {
+            let mut windows = self.windows.lock();
+            windows.iter().find(|window| window.is_idle()).cloned().unwrap_or_else(|| {
+                let window = PageWindow::shared();
+                windows.push(window.clone());
+                window
+            })
+        })
+    }
+
+    fn pipeline(
+        &self,
+        recording: &Recording,
+        part: Part,
+        pages: Option<&PageWindow>,
+    ) -> Result<Pipeline> {
         let steps = &self.shape.steps;
         let stored = self.needs.iter().flatten().flatten().cloned().collect_vec();
         let position = |column| stored.iter().take_while(|known| *known != column).count();
@@ -112,7 +134,7 @@ impl Scan {
                 || join.is_by_id()
                     && (is_left_out(recording, step, "id")?
                         || is_left_out(recording, &steps[join.from.step], &join.from.name)?);
-            let lookup = self.lookup(recording, index, join, columns)?;
+            let lookup = self.lookup(recording, index, join, columns, pages)?;
             pipeline.joins.push((
                 lookup,
                 position(&join.from),
@@ -136,6 +158,7 @@ impl Scan {
         step: usize,
         join: &Join,
         columns: &[StoredColumn],
+        pages: Option<&PageWindow>,
     ) -> Result<Lookup> {
         let name = &self.shape.steps[step].table;
         if join.is_blob_link {
@@ -143,11 +166,11 @@ impl Scan {
             let links = recording.blob_links.get(recording, source, &join.key, &self.monitor)?;
             return Ok(Lookup::Blobs(links, (!columns.is_empty()).then_some(self.reading)));
         }
-        if matches!(name.as_str(), "rocpd_event" | "rocpd_blob_event")
-            && join.is_by_id()
+        if is_followed(&self.shape.steps[step])
             && let Some(table) = recording.table(name)?
         {
-            let projection = Projection::new(recording, name, table, columns, self.reading);
+            let projection =
+                Projection::new(recording, name, through(table, pages), columns, self.reading);
             if let Some(finder) = projection.table.finder(&projection.wanted)? {
                 return Ok(Lookup::Cursor(finder, projection));
             }
@@ -159,7 +182,7 @@ impl Scan {
             None => Arc::new(Loaded::new(recording, name, join, columns, self.reading)?),
         };
         *shared = Arc::downgrade(&loaded);
-        Ok(Lookup::Loaded(loaded))
+        Ok(Lookup::Loaded(loaded, None))
     }
 
     fn run(
@@ -195,6 +218,16 @@ struct Pipeline {
     /// With the position of its key, and whether a row without a match stays.
     joins: Vec<(Lookup, usize, bool)>,
     outputs: Vec<Output>,
+}
+
+/// Whether a step's table is too large to load, and is followed with a cursor instead.
+fn is_followed(step: &Step) -> bool {
+    matches!(step.table.as_str(), "rocpd_event" | "rocpd_blob_event")
+        && step.join.as_ref().is_some_and(|join| join.is_by_id() && !join.is_blob_link)
+}
+
+fn through(table: Arc<dyn Table>, pages: Option<&PageWindow>) -> Arc<dyn Table> {
+    pages.and_then(|pages| table.through(pages)).unwrap_or(table)
 }
 
 pub(super) fn open(recording: &Recording, step: &Step) -> Result<Option<Arc<dyn Table>>> {

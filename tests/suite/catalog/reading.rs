@@ -18,7 +18,7 @@ fn kernels(count: i64) -> impl Iterator<Item = Kernel> {
 }
 
 #[test]
-fn grouping_kernels_by_name_reads_no_region_argument_or_event_page() {
+fn grouping_kernels_by_name_reads_only_their_pages_and_single_ones_between() {
     let scratch = Scratch::new();
     let calls = (0..9000).map(|n| Call::new("hipLaunchKernel", n, n + 1).arg("int", "count", "1"));
     let few = Profile::new().with_all(kernels(900)).with_all(calls.clone().take(1));
@@ -38,11 +38,14 @@ fn grouping_kernels_by_name_reads_no_region_argument_or_event_page() {
     let (dispatches, events) =
         (size("name LIKE 'rocpd_kernel_dispatch%'"), size("name LIKE 'rocpd_event%'"));
     let descriptions = size("name LIKE 'rocpd_info%' OR name LIKE 'rocpd_string%'");
-    assert!((dispatches..dispatches + 3 * descriptions).contains(&with_many));
+    // A single page between two of theirs, which holds their own events, is read through.
+    let own_events = events / 8;
+    let most = dispatches + own_events + 3 * descriptions;
+    assert!((dispatches..most).contains(&with_many), "{with_many} against {dispatches}");
 
     // A column of the event costs only the pages of the kernels' own events.
     let extra = bytes_read_by(&sessions[1], &sql.replace("name", "name, category")) - with_many;
-    assert!((events / 12..events / 4).contains(&extra), "{extra} of {events}");
+    assert!(extra < own_events, "{extra} of {events}");
 }
 
 #[test]

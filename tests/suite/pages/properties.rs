@@ -1,7 +1,8 @@
 use rand::prelude::*;
 use rocpd_connectors::Error;
 use rocpd_connectors::cell::{OwnedValue, Reading};
-use rocpd_connectors::source::Wanted;
+use rocpd_connectors::source::{PageWindow, Wanted};
+use rocpd_connectors::store::Store;
 use rocpd_tests::Scratch;
 use rusqlite::{Connection, ffi, params_from_iter};
 
@@ -172,4 +173,48 @@ fn a_misfit_is_never_coerced_silently() {
         read(Reading::Lenient).unwrap()[1],
         [OwnedValue::Integer(0xffff_8000_0000_1000_u64.cast_signed())]
     );
+}
+
+/// Rows mostly look like their neighbours, so the decoder recognises them instead of parsing them.
+#[test]
+fn similar_rows_decode_with_rowids_of_every_width() {
+    let scratch = Scratch::new();
+    let values =
+        "(1 << n / 20 * 7) - 10 + n % 20, nullif(n % 4, 3), n % 3 * 0.5, substr('abc', n % 9 / 4)";
+    let rows = fill(179, values);
+    let db = create(
+        &scratch.path("a.db"),
+        &format!("CREATE TABLE t (id INTEGER PRIMARY KEY, a INT, b REAL, c TEXT); {rows}"),
+    );
+    let table = open(&scratch.path("a.db")).unwrap().other_table("t").unwrap().unwrap();
+    for reading in [Reading::Exact, Reading::Raw] {
+        let columns = [0, 1, 2, 3].map(|column| Wanted { column, reading });
+        assert_eq!(decode(table.as_ref(), &columns, 1).unwrap(), ask(&db, "SELECT * FROM t"));
+    }
+}
+
+#[test]
+fn tables_whose_pages_alternate_share_their_reads() {
+    let scratch = Scratch::new();
+    let write = |name, first| {
+        let sql = format!(
+            "CREATE TABLE t (a INT, b TEXT); CREATE TABLE u (a INT, b TEXT);
+             CREATE TRIGGER twin AFTER INSERT ON t BEGIN INSERT INTO u VALUES (-new.a, new.b); END; {}",
+            fill(3000, &format!("n + {first}, printf('%300d', n)"))
+        );
+        create(&scratch.path(name), &sql)
+    };
+    // One window serves one file after another.
+    let window = PageWindow::shared();
+    for (name, first) in [("a.db", 0), ("b.db", 7)] {
+        let (db, store) = (write(name, first), Store::default());
+        let object = store.open(scratch.path(name).to_str().unwrap()).unwrap();
+        let source = rocpd_connectors::sqlite::open(object.clone()).unwrap();
+        for name in ["t", "u"] {
+            let table = source.other_table(name).unwrap().unwrap().through(&window).unwrap();
+            let rows = decode(table.as_ref(), &raw(0..2), 1).unwrap();
+            assert!(rows == ask(&db, &format!("SELECT * FROM {name}")));
+        }
+        assert!(store.bytes_read() < object.size() * 5 / 4, "{} bytes", store.bytes_read());
+    }
 }
