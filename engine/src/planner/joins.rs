@@ -8,7 +8,7 @@ use datafusion::common::{JoinType, Statistics};
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_expr::{AcrossPartitions, EquivalenceProperties, PhysicalExpr};
+use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec, SortMergeJoinExec};
@@ -18,6 +18,7 @@ use datafusion::physical_plan::{
 };
 use itertools::Itertools;
 
+use super::constant_keys::{constant, drop_from_grouping};
 use super::stand_in::Plan;
 
 /// Runs before DataFusion's own rules.
@@ -26,7 +27,10 @@ pub(super) struct JoinConstants;
 
 impl PhysicalOptimizerRule for JoinConstants {
     fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
-        let rewrite = |node| Ok(Transformed::yes(drop_constant_keys(hide_from_outer_join(node)?)?));
+        let rewrite = |node| {
+            let node = drop_constant_keys(hide_from_outer_join(node)?)?;
+            drop_from_grouping(node).map(Transformed::yes)
+        };
         Ok(plan.transform_up(rewrite)?.data)
     }
 
@@ -35,7 +39,8 @@ impl PhysicalOptimizerRule for JoinConstants {
     }
 
     fn schema_check(&self) -> bool {
-        true
+        // A constant is not nullable, where its column was.
+        false
     }
 }
 
@@ -62,10 +67,6 @@ fn hide_from_outer_join(node: Plan) -> Result<Plan> {
 /// Within one recording, matching `guid` tests nothing, and the id alone can index an array.
 fn drop_constant_keys(node: Plan) -> Result<Plan> {
     let Some(join) = node.downcast_ref::<HashJoinExec>() else { return Ok(node) };
-    let constant = |side: &Plan, key| match side.equivalence_properties().is_expr_constant(key) {
-        Some(AcrossPartitions::Uniform(value)) => value.filter(|value| !value.is_null()),
-        _ => None,
-    };
     let mut keys = join.on().iter().collect_vec();
     keys.retain(|(left, right)| {
         constant(join.left(), left).is_none_or(|value| Some(value) != constant(join.right(), right))

@@ -1,9 +1,11 @@
 //! How DataFusion is set up, and our own rules for its physical plans.
 
+mod constant_keys;
 mod group_by_id;
 mod in_order;
 mod joins;
 mod running;
+mod shuffle;
 mod sort;
 mod sort_keys;
 mod stand_in;

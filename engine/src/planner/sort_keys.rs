@@ -3,6 +3,8 @@
 //! Profiles sort by a few ids and a timestamp. Those span few bits, and are nearly in order
 //! already, which a plain adaptive sort of integers exploits and a merge of encoded rows does not.
 
+use std::ops::{BitOr, Shl};
+
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::compute::SortOptions;
 use arrow::datatypes::{DataType, Float64Type, Int64Type};
@@ -22,30 +24,111 @@ pub(super) fn is_supported(data_type: &DataType) -> bool {
     matches!(data_type, Int64 | Float64 | Utf8View | BinaryView)
 }
 
-/// The rows in sorted order. Each key comes in pieces, as its batches did. Ties keep their order.
-pub(super) fn order(keys: &[(Vec<ArrayRef>, SortOptions)], rows: u32) -> Vec<u32> {
+/// The rows in sorted order, or `None` if they are in it. Each key comes in pieces, as its batches
+/// did. Ties keep their order.
+pub(super) fn order(mut keys: &[(Vec<ArrayRef>, SortOptions)], rows: u32) -> Option<Vec<u32>> {
+    while let [earlier @ .., (pieces, options)] = keys
+        && is_plainly_sorted(pieces, *options)
+    {
+        keys = earlier;
+    }
     let mut keys = keys.iter().flat_map(|(pieces, options)| codes(pieces, *options)).collect_vec();
     while keys.pop_if(|last| last.is_sorted()).is_some() {}
+    let keys = keys.into_iter().map(Key::new).filter(|key| key.bits > 0).collect_vec();
 
-    let mut packed = vec![0_u128; rows as usize];
-    let (mut free_bits, mut unpacked) = (u128::BITS - u32::BITS, keys.as_slice());
-    while let [key, rest @ ..] = unpacked {
-        let bits = u64::BITS - key.iter().fold(0, |all, code| all | code).leading_zeros();
-        let Some(left) = free_bits.checked_sub(bits) else { break };
-        packed.iter_mut().zip(key).for_each(|(all, &code)| *all = *all << bits | u128::from(code));
-        (free_bits, unpacked) = (left, rest);
+    let row_bits = u32::BITS - rows.leading_zeros();
+    match keys.iter().map(|key| key.bits).sum::<u32>() {
+        0 => None,
+        bits if bits + row_bits <= u64::BITS => Some(order_as::<u64>(&keys, rows, row_bits)),
+        _ => Some(order_as::<u128>(&keys, rows, row_bits)),
     }
-    packed.iter_mut().zip(0..).for_each(|(all, row)| *all = *all << u32::BITS | row);
+}
+
+/// Tells the usual cases without making codes: a constant, and integers that rise.
+fn is_plainly_sorted(pieces: &[ArrayRef], options: SortOptions) -> bool {
+    let mut pieces = pieces.iter().filter(|piece| !piece.is_empty());
+    let (mut last, mut first_row) = (i64::MIN, None);
+    pieces.all(|piece| match piece.as_primitive_opt::<Int64Type>() {
+        Some(integers) => {
+            let values = integers.values();
+            let before = std::mem::replace(&mut last, values[values.len() - 1]);
+            !options.descending
+                && piece.null_count() == 0
+                && before <= values[0]
+                && values.is_sorted()
+        }
+        None => {
+            let row = piece.slice(0, 1);
+            distinct::is_constant(piece) && **first_row.get_or_insert(row.clone()) == *row
+        }
+    })
+}
+
+struct Key {
+    codes: Codes,
+    bits: u32,
+}
+
+impl Key {
+    fn new(codes: Codes) -> Self {
+        let bits = u64::BITS - codes.iter().fold(0, |all, code| all | code).leading_zeros();
+        Self { codes, bits }
+    }
+}
+
+/// An integer that holds keys, and a row's number in its lowest bits.
+trait Packed:
+    Copy + Ord + From<u64> + Into<u128> + Shl<u32, Output = Self> + BitOr<Output = Self>
+{
+}
+
+impl Packed for u64 {}
+impl Packed for u128 {}
+
+fn order_as<P: Packed>(keys: &[Key], rows: u32, row_bits: u32) -> Vec<u32> {
+    let used = keys.iter().scan(row_bits, |bits, key| {
+        *bits += key.bits;
+        Some(*bits)
+    });
+    let (fitting, rest) =
+        keys.split_at(used.take_while(|&bits| bits <= 8 * size_of::<P>() as u32).count());
+    let pack = |row: u32| {
+        let add = |all: P, key: &Key| all << key.bits | key.codes[row as usize].into();
+        fitting.iter().fold(P::from(0), add) << row_bits | u64::from(row).into()
+    };
+    let mut packed: Vec<P> = match grouped_by(&keys[0]) {
+        Some(rows) => rows.into_iter().map(pack).collect(),
+        None => (0..rows).map(pack).collect(),
+    };
     packed.sort();
 
     // The keys that did not fit decide only between rows that tie so far.
-    let rest = |packed: u128| unpacked.iter().map(move |key| key[packed as u32 as usize]);
-    if !unpacked.is_empty() {
-        for tied in packed.chunk_by_mut(|a, b| a >> u32::BITS == b >> u32::BITS) {
-            tied.sort_by(|&a, &b| rest(a).cmp(rest(b)));
+    let row = |packed: P| (packed.into() & ((1 << row_bits) - 1)) as u32;
+    let others = |packed: P| rest.iter().map(move |key| key.codes[row(packed) as usize]);
+    if !rest.is_empty() {
+        for tied in packed.chunk_by_mut(|&a, &b| a.into() >> row_bits == b.into() >> row_bits) {
+            tied.sort_by(|&a, &b| others(a).cmp(others(b)));
         }
     }
-    packed.into_iter().map(|packed| packed as u32).collect()
+    packed.into_iter().map(row).collect()
+}
+
+/// Orders rows by a key that has few values, such as a queue or a thread, by counting. The rows
+/// of each value then form a long run, which a sort need not take apart.
+fn grouped_by(key: &Key) -> Option<Vec<u32>> {
+    const MAX_BITS: u32 = 14;
+    if key.bits > MAX_BITS || key.codes.len() >> key.bits == 0 {
+        return None;
+    }
+    let mut places = vec![0_u32; 1 << key.bits];
+    key.codes.iter().for_each(|&code| places[code as usize] += 1);
+    places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
+    let mut rows = vec![0; key.codes.len()];
+    for (row, &code) in (0..).zip(&key.codes) {
+        rows[places[code as usize] as usize] = row;
+        places[code as usize] += 1;
+    }
+    Some(rows)
 }
 
 /// A key with NULLs becomes two: whether it is NULL, and then its value.

@@ -1,9 +1,11 @@
 //! An operator of DataFusion's, run in a quicker way of ours.
 
+use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
+use datafusion::common::internal_datafusion_err;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -21,11 +23,23 @@ pub(super) type Plan = Arc<dyn ExecutionPlan>;
 pub(super) type Batches = BoxStream<'static, Result<RecordBatch>>;
 
 /// One partition of the work.
+#[derive(Clone)]
 pub(super) struct Job {
     pub partition: usize,
     pub context: Arc<TaskContext>,
     pub compute_time: Time,
     pub metrics: ExecutionPlanMetricsSet,
+    pub common: Common,
+}
+
+type Common = Arc<OnceLock<Box<dyn Any + Send + Sync>>>;
+
+impl Job {
+    /// What all partitions have in common. The first to ask makes it.
+    pub fn shared<T: Any + Clone + Send + Sync>(&self, make: impl FnOnce() -> T) -> Result<T> {
+        let shared = self.common.get_or_init(|| Box::new(make())).downcast_ref();
+        shared.cloned().ok_or_else(|| internal_datafusion_err!("partitions share another type"))
+    }
 }
 
 /// Has the properties, the input and the rows of the operator that it stands in for.
@@ -35,6 +49,7 @@ pub(super) struct StandIn<P> {
     original: Arc<P>,
     run: fn(Arc<P>, Job) -> Result<Batches>,
     metrics: ExecutionPlanMetricsSet,
+    common: Common,
 }
 
 impl<P: ExecutionPlan> StandIn<P> {
@@ -43,13 +58,14 @@ impl<P: ExecutionPlan> StandIn<P> {
         name: &'static str,
         run: fn(Arc<P>, Job) -> Result<Batches>,
     ) -> Plan {
-        Arc::new(Self { name, original, run, metrics: ExecutionPlanMetricsSet::new() })
+        let (metrics, common) = Default::default();
+        Arc::new(Self { name, original, run, metrics, common })
     }
 }
 
 /// The node as the operator that it is.
 pub(super) fn operator<P: ExecutionPlan>(node: &Plan) -> Option<Arc<P>> {
-    (node.clone() as Arc<dyn std::any::Any + Send + Sync>).downcast().ok()
+    (node.clone() as Arc<dyn Any + Send + Sync>).downcast().ok()
 }
 
 impl<P: ExecutionPlan> DisplayAs for StandIn<P> {
@@ -95,6 +111,7 @@ impl<P: ExecutionPlan> ExecutionPlan for StandIn<P> {
             context,
             compute_time: metrics.elapsed_compute().clone(),
             metrics: self.metrics.clone(),
+            common: self.common.clone(),
         };
         let batches = (self.run)(self.original.clone(), job)?;
         let counted = batches.inspect_ok(move |batch| metrics.record_output(batch.num_rows()));

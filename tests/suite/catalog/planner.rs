@@ -5,7 +5,7 @@ use rocpd_benchmarks::{Kernel, Profile};
 use rocpd_engine::Engine;
 use rocpd_tests::{Oracle, Scratch};
 
-use super::{ask, open_with};
+use super::{ask, open, open_with};
 
 #[track_caller]
 fn assert_answers_match(profile: &Profile, memory_limit: Option<u64>, queries: &[String]) {
@@ -73,4 +73,68 @@ fn a_constant_is_not_one_after_an_outer_join() {
         ]
     });
     assert_answers_match(&profile, None, &queries.collect::<Vec<_>>());
+}
+
+/// Runs of one key, batches of many, and keys that are in order, nearly so, and not at all.
+fn windows_over_partitions() -> Vec<String> {
+    let windows = [
+        "PARTITION BY n / 30000 ORDER BY n",
+        "PARTITION BY n / 30000 ORDER BY n DESC",
+        "PARTITION BY few ORDER BY n + n % 3 * 5",
+        "PARTITION BY s, few ORDER BY wide, wider",
+        "PARTITION BY n / 2 ORDER BY r",
+    ];
+    let query = |window| {
+        format!(
+            "SELECT count(a), sum(a * (n % 7)), count(b), sum(length(b) * (n % 5)), sum(c * (n % 3))
+             FROM (SELECT n, lag(n) OVER w AS a, lead(s, 3) OVER w AS b, row_number() OVER w AS c
+                   FROM t WINDOW w AS ({window}, n))"
+        )
+    };
+    windows.map(query).into()
+}
+
+#[test]
+fn windows_over_several_threads_match_sqlite() {
+    assert_answers_match(&mixed_table(70_000), None, &windows_over_partitions());
+}
+
+#[test]
+fn windows_that_outgrow_the_memory_limit_match_sqlite() {
+    assert_answers_match(&mixed_table(70_000), Some(16 << 20), &windows_over_partitions()[1..4]);
+}
+
+#[test]
+fn our_operators_take_over_the_usual_queries() {
+    let scratch = Scratch::new();
+    let session = open(&[scratch.profile("a.db", &mixed_table(100_000))]);
+    for (sql, operator) in [
+        ("SELECT s, count(*) FROM t GROUP BY s", "GroupByIdExec"),
+        ("SELECT n FROM t ORDER BY s", "PackedSortExec"),
+        ("SELECT lag(n) OVER (PARTITION BY few ORDER BY r) FROM t", "ShuffleSortExec"),
+        ("SELECT lag(n) OVER (ORDER BY r) FROM t", "RunningWindowExec"),
+        ("SELECT lead(n, 2) OVER (ORDER BY r) FROM t", "RunningWindowExec"),
+        (
+            "SELECT rank() OVER w, sum(n) OVER w FROM t WINDOW w AS (ORDER BY r)",
+            "RunningWindowExec",
+        ),
+    ] {
+        let plan = ask(&session, &format!("EXPLAIN {sql}")).rows.concat().join("\n");
+        assert!(plan.contains(operator), "{sql}\n{plan}");
+    }
+}
+
+#[test]
+fn a_constant_key_changes_no_group() {
+    let profile = Profile::new().with_all((1..40).map(|n| Kernel::new("k", n % 3, 9 + n % 5)));
+    let queries = [
+        "SELECT guid, start, count(*) FROM kernels GROUP BY guid, start",
+        "SELECT start, guid, end, max(id) FROM kernels WHERE end = 10 GROUP BY start, guid, end",
+        "SELECT guid, start, count(*) FROM kernels WHERE start = 7 GROUP BY guid, start",
+        "SELECT DISTINCT guid, end FROM kernels ORDER BY end",
+        "SELECT g, start, count(*) FROM (SELECT 1 AS g, start FROM kernels
+         UNION ALL SELECT 2, start FROM kernels) GROUP BY g, start",
+        "SELECT b.guid, a.start, count(*) FROM kernels a LEFT JOIN kernels b ON b.id = a.id + 30 GROUP BY 1, 2",
+    ];
+    assert_answers_match(&profile, None, &queries.map(String::from));
 }

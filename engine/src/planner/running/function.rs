@@ -3,8 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int64Builder, RecordBatch, UInt64Array};
-use arrow::compute::take;
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, BooleanBufferBuilder, Int64Builder, RecordBatch,
+    UInt64Array,
+};
+use arrow::compute::{nullif, shift};
 use arrow::datatypes::{DataType, Int64Type, Schema};
 use datafusion::common::ScalarValue;
 use datafusion::error::Result;
@@ -15,6 +18,7 @@ use datafusion::physical_plan::WindowExpr;
 use datafusion::physical_plan::windows::{
     PlainAggregateWindowExpr, StandardWindowExpr, WindowUDFExpr,
 };
+use itertools::Itertools;
 
 use crate::sql::types::refuse;
 
@@ -88,7 +92,7 @@ impl Function {
             let function =
                 standard.get_standard_func_expr().as_any().downcast_ref::<WindowUDFExpr>()?;
             let rank = |kind| Some(Self::Rank { kind, rows: 0, rank: 0 });
-            return match (function.fun().name(), &arguments[..]) {
+            return match (function.fun().name(), function.args()) {
                 ("row_number", _) => rank(Rank::RowNumber),
                 ("rank", _) => rank(Rank::Sparse),
                 ("dense_rank", _) => rank(Rank::Dense),
@@ -184,16 +188,18 @@ impl Chunk {
 }
 
 fn neighbours(chunk: &Chunk, values: &ArrayRef, distance: isize) -> Result<ArrayRef> {
-    let numbered = chunk.starts_partition.iter().scan(0, |partition, starts| {
-        *partition += usize::from(*starts);
-        Some(*partition)
-    });
-    let partitions: Vec<usize> = numbered.collect();
-    let others = chunk.rows.clone().map(|row| {
-        let other = row.checked_add_signed(distance)?;
-        (partitions.get(other) == Some(&partitions[row])).then_some(other as u64)
-    });
-    Ok(take(values, &others.collect::<UInt64Array>(), None)?)
+    let (all, reach) = (values.len(), distance.unsigned_abs());
+    let mut is_outside = BooleanBufferBuilder::new(all);
+    is_outside.append_n(all, false);
+    let starts = chunk.starts_partition.iter().positions(|starts| *starts);
+    for (start, end) in starts.chain([all]).tuple_windows() {
+        let reach = reach.min(end - start);
+        let outside = if distance < 0 { start..start + reach } else { end - reach..end };
+        outside.for_each(|row| is_outside.set_bit(row, true));
+    }
+    let shifted = shift(values, -distance as i64)?;
+    let others = nullif(&shifted, &BooleanArray::from(is_outside.finish()))?;
+    Ok(others.slice(chunk.rows.start, chunk.rows.len()))
 }
 
 fn fold(chunk: &Chunk, values: &ArrayRef, end: FrameEnd, total: &mut Total) -> Result<ArrayRef> {

@@ -22,6 +22,7 @@ use function::{Chunk, Function};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::stand_in::{Batches, Job, Plan, StandIn, operator};
+use crate::distinct;
 
 type Keys = Vec<Arc<dyn PhysicalExpr>>;
 
@@ -140,7 +141,8 @@ impl Running {
 fn mark_changes(batch: &RecordBatch, keys: &Keys, marks: &mut [bool]) -> Result<()> {
     marks.iter_mut().take(1).for_each(|first| *first = true);
     let columns = keys.iter().map(|key| key.evaluate(batch)?.into_array(batch.num_rows()));
-    let columns = columns.collect::<Result<Vec<_>>>()?;
+    let mut columns = columns.collect::<Result<Vec<_>>>()?;
+    columns.retain(|column| !distinct::is_constant(column));
     if !columns.is_empty() {
         partition(&columns)?.ranges().into_iter().for_each(|range| marks[range.start] = true);
     }

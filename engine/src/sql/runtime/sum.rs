@@ -1,7 +1,7 @@
 //! `sum`, `total` and `avg`: exact over integers, compensated over reals.
 
 use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::datatypes::Int64Type;
+use arrow::datatypes::{Float64Type, Int64Type};
 use datafusion::common::Result;
 use rocpd_connectors::cell::{OwnedValue, Value};
 
@@ -89,6 +89,12 @@ impl State for Sum {
             match integers.nulls().filter(|nulls| nulls.null_count() > 0) {
                 Some(nulls) => nulls.valid_indices().for_each(add),
                 None => (0..values.len()).for_each(add),
+            }
+        } else if let Some(reals) = args[0].as_primitive_opt::<Float64Type>() {
+            for (row, real) in reals.iter().enumerate() {
+                let (Some(real), state) = (real, &mut states[group(row)]) else { continue };
+                state.reals.add(real);
+                (state.count, state.has_reals) = (state.count + 1, true);
             }
         } else {
             let values = Values::new(&args[0])?;
