@@ -26,11 +26,12 @@ class Run:
     stdout: str
 
 
-def run(command: Sequence[str | Path], folder: Path | None = None) -> Run:
-    """Runs a program once, and ends the benchmark if it fails."""
+def run(command: Sequence[str | Path], folder: Path | None = None, /, **variables: str) -> Run:
+    """Runs a program once, with more environment variables, and ends the benchmark if it fails."""
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
+        environment = {**os.environ, **variables}
         started = time.perf_counter()
-        child = subprocess.Popen(command, cwd=folder, stdout=stdout, stderr=stderr)
+        child = subprocess.Popen(command, cwd=folder, env=environment, stdout=stdout, stderr=stderr)
         _, child.returncode, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - started
         stdout.seek(0)

@@ -32,7 +32,7 @@ WORKLOADS = {
     "job": ["job"],
     "calls": ["calls"],
     "counters": ["counters"],
-    "small": ["sample", "--ranks", "1", "--scale", "30"],
+    "small": ["sample", "--ranks", "1", "--scale", "10"],
 }
 
 
@@ -165,22 +165,16 @@ class Races:
     def scaling(self) -> None:
         small, large = self.files("tenth"), self.files("long")
         cores = sorted(os.sched_getaffinity(0))
-        for name in ("api_categories", "gaps", "launch_latency"):
-            few, many = (quickest(self.query(files, QUERIES[name])) for files in (small, large))
-            growth = f"{many.seconds / few.seconds:.1f} times the time, {few.megabytes:.0f} to {many.megabytes:.0f} MB"
-            one, two = (
-                quickest(
-                    [
-                        "taskset",
-                        "-c",
-                        ",".join(map(str, cores[:count])),
-                        *self.query(large, QUERIES[name]),
-                    ]
-                )
-                for count in (1, 2)
+        pins = [["taskset", "-c", ",".join(map(str, cores[:count]))] for count in (1, 2)]
+        for name, query in QUERIES.items():
+            few, many = (quickest(self.query(files, query)) for files in (small, large))
+            one, two = (quickest([*pin, *self.query(large, query)]) for pin in pins)
+            show(
+                f"Scaling of `{name}`",
+                f"{few.megabytes:.0f} to {many.megabytes:.0f} MB",
+                f"Ten times the events: {many.seconds / few.seconds:.1f} times the time. "
+                f"A second core: {one.seconds / two.seconds:.2f}×",
             )
-            show(f"`{name}`, ten times the events", "", growth)
-            show(f"`{name}`, one core to two", "", f"{one.seconds / two.seconds:.2f}×")
 
     def cold(self) -> None:
         files = self.files("long")

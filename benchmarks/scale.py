@@ -12,21 +12,12 @@ import socket
 import subprocess
 import tempfile
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from measure import quickest, run
+
 BY_NAME = "SELECT name, count(*), sum(duration) FROM {} GROUP BY name"
-
-
-def run(command: Sequence[str | Path], **variables: str) -> tuple[float, float, float]:
-    """Gives the seconds, CPU seconds and peak megabytes of a command that must succeed."""
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env={**os.environ, **variables})
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {' '.join(map(str, command[:8]))}")
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 @contextlib.contextmanager
@@ -45,9 +36,9 @@ def ranks(rocpd: Path, folder: Path) -> None:
     times = []
     for inputs in files[: len(files) // 10], files:
         limited = ["sh", "-c", 'ulimit -n 256 && exec "$@"', "sh"]
-        seconds, _, megabytes = min(run([*limited, rocpd, "summary", "-i", *inputs]) for _ in "123")
-        print(f"{len(inputs)} ranks: {seconds:.2f} s, {megabytes:.0f} MB")
-        times.append(seconds)
+        best = quickest([*limited, rocpd, "summary", "-i", *inputs], runs=3)
+        print(f"{len(inputs)} ranks: {best.seconds:.2f} s, {best.megabytes:.0f} MB")
+        times.append(best.seconds)
     print(f"ten times the ranks: {times[1] / times[0]:.1f} times the time")
 
 
@@ -112,7 +103,7 @@ def s3(rocpd: Path, folder: Path) -> None:
             run([*put, "-T", file, f"{address}/job/{number}.db"])
         for delay in 0.0, 0.03:
             relay = Relay(port, delay)
-            seconds, _, megabytes = run(
+            ours = run(
                 [rocpd, "summary", "-i", "s3://job/", "--region-categories", "KERNEL"],
                 AWS_ENDPOINT_URL_S3=f"http://127.0.0.1:{relay.port}",
                 AWS_ACCESS_KEY_ID=key,
@@ -120,7 +111,7 @@ def s3(rocpd: Path, folder: Path) -> None:
                 AWS_SESSION_TOKEN="",
             )
             print(
-                f"+{delay * 1000:.0f} ms: {seconds:.2f} s, {megabytes:.0f} MB of memory, "
+                f"+{delay * 1000:.0f} ms: {ours.seconds:.2f} s, {ours.megabytes:.0f} MB of memory, "
                 f"{relay.bytes / 1e6:.0f} of {size / 1e6:.0f} MB fetched ({relay.bytes / size:.1%}), "
                 f"{relay.requests} requests, up to {relay.most_waiting} delayed at once. "
                 f"One at a time, their delays would add {relay.requests * delay:.1f} s"
@@ -145,13 +136,14 @@ def workers(rocpd: Path, folder: Path) -> None:
             "analyze gaps": ["analyze", "gaps"],
         }.items():
             command: list[str | Path] = [rocpd, *words, "-i", folder]
-            alone, alone_cpu, _ = min(run(command) for _ in range(2))
+            alone = quickest(command, runs=2)
             before = [cpu_seconds(worker) for worker in started]
-            spread, client_cpu, _ = run([*command, "--workers", addresses], **token)
+            spread = run([*command, "--workers", addresses], **token)
             used = [f"{cpu_seconds(it) - cpu:.2f}" for it, cpu in zip(started, before)]
             print(
-                f"{name}: alone {alone:.2f} s ({alone_cpu:.2f} s CPU); with workers {spread:.2f} s "
-                f"({client_cpu:.2f} s CPU in the client, {' + '.join(used)} in the workers)"
+                f"{name}: alone {alone.seconds:.2f} s ({alone.cpu_seconds:.2f} s CPU); "
+                f"with workers {spread.seconds:.2f} s ({spread.cpu_seconds:.2f} s CPU in the client, "
+                f"{' + '.join(used)} in the workers)"
             )
 
 
