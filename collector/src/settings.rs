@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use rocpd_schema::Version;
 use rocpd_schema::collected::settings::{self as names, Domain, is_on};
+use rocpd_schema::path::path_of;
 use rocpd_schema::placeholders::{Process, expand};
 
 pub(crate) struct Settings {
@@ -51,9 +52,9 @@ impl Settings {
         }
 
         let name = Some(variable(names::OUTPUT_NAME)).filter(|name| !name.is_empty());
-        let output = PathBuf::from(&process.working_directory)
-            .join(expand(variable(names::OUTPUT_PATH), process))
-            .join(expand(name.unwrap_or(names::DEFAULT_OUTPUT_NAME), process));
+        let output = path_of(&process.working_directory)
+            .join(path_of(&expand(variable(names::OUTPUT_PATH), process)))
+            .join(path_of(&expand(name.unwrap_or(names::DEFAULT_OUTPUT_NAME), process)));
         (Self { output, domains, kernel_rename, counters, sampling }, refusal)
     }
 

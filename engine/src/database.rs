@@ -37,7 +37,7 @@ impl Session {
             return refuse(format!("{a} has schema version {of_a}, but {b} has {of_b}"));
         }
 
-        let destination = Destination::new(folder, &self.store).protecting(self.inputs());
+        let destination = Destination::new(folder, &self.store);
         let (staging, location) = (destination.stage(), destination.location(name));
         write(self, &Selected::new(self, &[])?, &staging, name, true)?;
         staging.publish()?;
@@ -54,7 +54,7 @@ pub(crate) fn write(
     keep_environment: bool,
 ) -> Result<()> {
     let catalog = &session.catalog;
-    let mut writer = DatabaseWriter::create(&staging.path(name)?, &staging.location(name))?;
+    let mut writer = DatabaseWriter::create(staging, name)?;
     let mut suffixes = HashSet::default();
     for recording in catalog.recordings() {
         let stored = stored_name(recording, &mut suffixes);

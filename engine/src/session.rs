@@ -67,6 +67,12 @@ impl Session {
         self.catalog.sources().iter().map(|source| source.location().to_owned()).collect()
     }
 
+    /// What no output may replace: also the inputs that are not read, such as those of other ranks.
+    #[doc(hidden)]
+    pub fn protected_inputs(&self) -> Vec<String> {
+        self.store.inputs()
+    }
+
     /// Bytes read from the inputs so far, by this process.
     pub fn bytes_read(&self) -> u64 {
         self.store.bytes_read()

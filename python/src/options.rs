@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use rocpd_connectors::store::location_of;
 use rocpd_engine::resources::parse_size;
 use rocpd_engine::{
     ConvertOptions, Error, KernelNames, Monitor, Options, Result, S3Access, SummaryOptions,
@@ -95,8 +96,8 @@ impl SummaryArguments {
 #[pyo3(from_item_all)]
 pub(crate) struct ConvertArguments {
     formats: Vec<String>,
-    output_path: String,
-    output_file: String,
+    output_path: PathBuf,
+    output_file: PathBuf,
     region_categories: Vec<String>,
     kernel_rename: bool,
     agent_index_value: String,
@@ -113,8 +114,8 @@ impl ConvertArguments {
     pub fn options(self) -> Result<ConvertOptions> {
         let formats = self.formats.iter().map(|format| format.parse());
         let mut options = ConvertOptions::new(formats.collect::<Result<Vec<_>>>()?);
-        options.directory = self.output_path;
-        options.name = self.output_file;
+        options.directory = location_of(self.output_path);
+        options.name = location_of(self.output_file);
         options.region_categories = self.region_categories;
         options.kernel_rename = self.kernel_rename;
         options.agent_index = self.agent_index_value.parse().map_err(Error::Usage)?;

@@ -1,11 +1,14 @@
 //! The engine's session.
 
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyFloat, PyString};
+use rocpd_connectors::store::{location_of, path_of};
 use rocpd_engine::{Analysis, Error, OwnedValue, Params, Report};
 
 use crate::answer::Answer;
@@ -28,7 +31,8 @@ pub(crate) struct Session {
 #[pymethods]
 impl Session {
     #[new]
-    fn new(py: Python<'_>, inputs: Vec<String>, arguments: ConnectArguments) -> PyResult<Self> {
+    fn new(py: Python<'_>, inputs: Vec<PathBuf>, arguments: ConnectArguments) -> PyResult<Self> {
+        let inputs: Vec<String> = inputs.into_iter().map(location_of).collect();
         let caller = Caller::new();
         let open =
             || rocpd_engine::Session::open(&inputs, &arguments.options(caller.monitor.clone())?);
@@ -43,8 +47,8 @@ impl Session {
         Ok(Self { engine: Mutex::new(Some(Arc::new(engine))), caller })
     }
 
-    fn inputs(&self, py: Python<'_>) -> PyResult<Vec<String>> {
-        self.with(py, |engine| Ok(engine.inputs()))
+    fn inputs(&self, py: Python<'_>) -> PyResult<Vec<OsString>> {
+        self.with(py, |engine| Ok(engine.inputs())).map(file_names)
     }
 
     fn sql(&self, py: Python<'_>, text: &str, parameters: &Bound<PyAny>) -> PyResult<Answer> {
@@ -77,8 +81,8 @@ impl Session {
         self.with(py, analyze).map(tables)
     }
 
-    fn convert(&self, py: Python<'_>, arguments: ConvertArguments) -> PyResult<Vec<String>> {
-        self.with(py, |engine| Ok(engine.convert(&arguments.options()?)?.files))
+    fn convert(&self, py: Python<'_>, arguments: ConvertArguments) -> PyResult<Vec<OsString>> {
+        self.with(py, |engine| Ok(engine.convert(&arguments.options()?)?.files)).map(file_names)
     }
 
     fn interrupt(&self) {
@@ -135,4 +139,9 @@ fn value(object: &Bound<PyAny>) -> PyResult<OwnedValue> {
     } else {
         return Err(PyTypeError::new_err(format!("a parameter cannot be of type {kind}")));
     })
+}
+
+/// Python gets them as `os.listdir` would give them, also when they are not UTF-8.
+fn file_names(locations: Vec<String>) -> Vec<OsString> {
+    locations.iter().map(|location| path_of(location).into()).collect()
 }

@@ -9,6 +9,7 @@ use std::fmt::Write;
 use chrono::{Local, NaiveDateTime};
 
 use crate::launcher::{LAUNCHERS, Launcher};
+use crate::path::location_of;
 
 /// A value may hold placeholders of its own. These bounds stop one that refers to itself.
 const MAX_PASSES: usize = 8;
@@ -80,10 +81,10 @@ impl Process {
             session_id,
             sibling_count: std::fs::read_to_string(siblings)
                 .map_or(1, |pids| pids.split_whitespace().count()),
-            working_directory: text(std::env::current_dir().unwrap_or(".".into()).into()),
+            working_directory: location_of(std::env::current_dir().unwrap_or(".".into())),
             arguments: std::env::args_os().map(text).collect(),
             launched: Local::now().naive_local(),
-            environment: std::env::vars_os().map(|(k, v)| (text(k), text(v))).collect(),
+            environment: std::env::vars_os().map(|(k, v)| (text(k), location_of(v))).collect(),
         }
     }
 

@@ -35,8 +35,9 @@ fn report_names() -> impl TypedValueParser<Value = Analysis> {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let writer = args.report.writer(&args.input)?;
+    let mut writer = args.report.writer(&args.input)?;
     let session = args.input.open()?;
+    writer.spared.extend(session.protected_inputs());
     if args.reports.is_empty() {
         return show_findings(&session, &writer);
     }

@@ -4,7 +4,7 @@ use clap::ValueHint;
 use rocpd_engine::internal::format_duration;
 
 use crate::error::{Error, Result};
-use crate::flags::{InputFlags, KernelNameFlags, ReportFlags};
+use crate::flags::{self, InputFlags, KernelNameFlags, ReportFlags};
 use crate::report::Report;
 use crate::terminal::{self, Progress};
 
@@ -18,6 +18,7 @@ const TOO_SLOW: u8 = 3;
 pub(crate) struct Args {
     /// The run to compare with, given like --input. Windows and --ranks apply to both runs
     #[arg(long, value_name = "INPUT", required = true, num_args = 1.., value_hint = ValueHint::AnyPath)]
+    #[arg(value_parser = flags::location())]
     baseline: Vec<String>,
 
     /// Divide each run by its number of ROCTx ranges with this text
@@ -44,10 +45,12 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let writer = args.report.writer(&args.input)?;
+    let mut writer = args.report.writer(&args.input)?;
     let baseline =
         args.input.session.open(&args.baseline).map_err(|error| error.within("baseline"))?;
     let session = args.input.open()?;
+
+    writer.spared.extend([baseline.protected_inputs(), session.protected_inputs()].concat());
 
     let progress = Progress::start("Comparing");
     let diff = session.diff(&baseline, args.kernels.names(), args.per_range.as_deref())?;

@@ -11,6 +11,7 @@ use crate::{flags, programs, terminal};
 pub(crate) struct Args {
     /// The folder for the pages, such as ~/.local/share/man/man1
     #[arg(value_hint = clap::ValueHint::DirPath)]
+    #[arg(value_parser = flags::location())]
     folder: String,
 }
 
@@ -25,6 +26,6 @@ pub(crate) fn run(args: Args) -> Result<()> {
             page.render(&mut staging.file(&page.get_filename())?)?;
         }
     }
-    staging.publish()?.iter().for_each(|location| terminal::exported(location));
+    staging.publish_unflushed()?.iter().for_each(|location| terminal::exported(location));
     Ok(())
 }

@@ -22,6 +22,7 @@ pub(crate) struct Args {
     /// The package's folder, to which .rpdb is added [default: the current folder, or with
     /// --consolidate rocpd-DATE-TIME.rpdb]
     #[arg(short = 'd', long, value_name = "FOLDER", value_hint = clap::ValueHint::DirPath)]
+    #[arg(value_parser = flags::location())]
     output_path: Option<String>,
 
     #[command(flatten)]
@@ -60,8 +61,19 @@ fn package_folder(given: &str, consolidates: bool) -> String {
     if !is_bucket && !matches!(path.rsplit('/').next(), Some("" | "." | "..")) {
         format!("{}.rpdb", path.strip_suffix(".rpdb").unwrap_or(path))
     } else if consolidates {
-        store::join(given, &chrono::Local::now().format("rocpd-%Y%m%d-%H%M%S.rpdb").to_string())
+        unused_name(given)
     } else {
         given.to_owned()
     }
+}
+
+/// A loop over jobs makes several packages in one second.
+fn unused_name(parent: &str) -> String {
+    let stem = store::join(parent, &chrono::Local::now().format("rocpd-%Y%m%d-%H%M%S").to_string());
+    let (mut folder, mut number) = (format!("{stem}.rpdb"), 1);
+    while store::path_of(&folder).exists() {
+        number += 1;
+        folder = format!("{stem}-{number}.rpdb");
+    }
+    folder
 }

@@ -21,7 +21,7 @@ pub(crate) struct Args {
     query: String,
 
     /// A file of SQL to run first, such as views and temporary tables. It changes no input
-    #[arg(long, value_name = "FILE", value_parser = flags::local_path)]
+    #[arg(long, value_name = "FILE", value_parser = flags::local_path())]
     script: Option<PathBuf>,
 
     /// AMD's tool accepts this here, to no effect
@@ -40,12 +40,14 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let writer = args.report.writer(&args.input)?;
+    let mut writer = args.report.writer(&args.input)?;
+    writer.spared.extend(args.script.iter().map(rocpd_connectors::store::location_of));
     let script = args
         .script
         .map(|path| rocpd_connectors::text::read(&path).map(|text| (path, text)))
         .transpose()?;
     let session = args.input.open()?;
+    writer.spared.extend(session.protected_inputs());
     if args.blob_view_profile {
         time_decoded_views(&session, &args.query)?;
     }

@@ -16,10 +16,12 @@ use crate::shell::{Mode, Shell};
 pub(crate) struct Args {
     /// Databases, folders, globs, packages, YAML lists or s3:// URLs
     #[arg(value_name = "INPUT", required_unless_present = "input", value_hint = ValueHint::AnyPath)]
+    #[arg(value_parser = flags::location())]
     inputs: Vec<String>,
 
     /// Inputs, as the other commands take them
     #[arg(short, long, num_args = 1.., value_hint = ValueHint::AnyPath)]
+    #[arg(value_parser = flags::location())]
     input: Vec<String>,
 
     /// Run this and exit. It may be repeated
@@ -27,7 +29,7 @@ pub(crate) struct Args {
     command: Vec<String>,
 
     /// A file of statements to run first
-    #[arg(long, value_name = "FILE", value_parser = flags::local_path)]
+    #[arg(long, value_name = "FILE", value_parser = flags::local_path())]
     script: Option<PathBuf>,
 
     /// How results are printed

@@ -41,8 +41,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let writer = args.report.writer(&args.input)?;
+    let mut writer = args.report.writer(&args.input)?;
     let session = args.input.open()?;
+    writer.spared.extend(session.protected_inputs());
     let is_for_screen = |format: &Format| matches!(format, Format::Console | Format::Clipboard);
 
     let mut options = SummaryOptions::default();

@@ -18,7 +18,7 @@ pub(crate) struct Args {
     listen: String,
 
     /// A private file with the job's token [default: $ROCPD_CLUSTER_TOKEN]
-    #[arg(long, value_name = "FILE", value_parser = flags::local_path)]
+    #[arg(long, value_name = "FILE", value_parser = flags::local_path())]
     token_file: Option<PathBuf>,
 
     /// How many threads to use [default: the job's cores, or at most 16]

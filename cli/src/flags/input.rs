@@ -10,7 +10,7 @@ use itertools::Itertools;
 use rocpd_engine::internal::parse_size;
 use rocpd_engine::{Engine, Options, Problem, Ranks, Session};
 
-use super::{S3Flags, WindowFlags, expand_home};
+use super::{S3Flags, WindowFlags, expand_home, location};
 use crate::error::Result;
 use crate::interrupt;
 use crate::render::text;
@@ -39,8 +39,12 @@ impl InputFlags {
 pub(crate) struct InputList {
     /// Databases, folders, globs, packages, YAML lists or s3:// URLs. It may be repeated
     #[arg(short, long, required = true, num_args = 1.., value_hint = ValueHint::AnyPath)]
-    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new().map(|word| expand_home(&word)))]
+    #[arg(value_parser = location().try_map(input_word))]
     input: Vec<String>,
+}
+
+fn input_word(word: String) -> Result<String, &'static str> {
+    if word.is_empty() { Err("an input's name is empty") } else { Ok(expand_home(&word)) }
 }
 
 impl InputList {
@@ -121,11 +125,11 @@ struct EngineFlags {
     memory_limit: Option<u64>,
 
     /// Scan and aggregate on these `rocpd worker`s. @FILE reads their addresses from a file
-    #[arg(long, value_name = "HOST:PORT,...", num_args = 1..)]
+    #[arg(long, value_name = "HOST:PORT,...", num_args = 1.., value_parser = location())]
     workers: Vec<String>,
 
     /// A private file with the workers' token [default: $ROCPD_CLUSTER_TOKEN]
-    #[arg(long, value_name = "FILE", value_parser = super::local_path)]
+    #[arg(long, value_name = "FILE", value_parser = super::local_path())]
     token_file: Option<PathBuf>,
 }
 

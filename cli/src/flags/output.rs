@@ -1,9 +1,10 @@
 //! Where outputs go.
 
-use std::convert::Infallible;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use rocpd_connectors::store::{location_of, path_of};
 use rocpd_schema::placeholders::{self, Process};
 
 use crate::terminal::Stream;
@@ -16,11 +17,12 @@ static PROCESS: LazyLock<Process> = LazyLock::new(Process::current);
 pub(crate) struct OutputFlags {
     /// The base name of the files. It may hold folders, and placeholders such as %hostname%
     /// [env: ROCPD_OUTPUT_NAME]
-    #[arg(short = 'o', long, value_name = "NAME")]
+    #[arg(short = 'o', long, value_name = "NAME", value_parser = location())]
     output_file: Option<String>,
 
     /// The folder or s3:// prefix of the files [env: ROCPD_OUTPUT_PATH] [default: ./rocpd-output-data]
     #[arg(short = 'd', long, value_name = "FOLDER", value_hint = clap::ValueHint::DirPath)]
+    #[arg(value_parser = location())]
     output_path: Option<String>,
 }
 
@@ -58,18 +60,23 @@ pub(crate) fn expand_path(text: &str) -> String {
 pub(crate) fn expand_home(text: &str) -> String {
     match (text.strip_prefix('~'), std::env::home_dir()) {
         (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with('/') => {
-            format!("{}{rest}", home.display())
+            format!("{}{rest}", location_of(home))
         }
         _ => text.to_owned(),
     }
 }
 
+/// Parses a path or a URL. A path need not be UTF-8.
+pub(crate) fn location() -> impl TypedValueParser<Value = String> {
+    OsStringValueParser::new().map(location_of)
+}
+
 /// Parses a flag that names a local file.
-pub(crate) fn local_path(text: &str) -> Result<PathBuf, Infallible> {
-    Ok(expand_home(text).into())
+pub(crate) fn local_path() -> impl TypedValueParser<Value = PathBuf> {
+    location().map(|text| path_of(&expand_home(&text)))
 }
 
 fn setting(flag: &Option<String>, variables: [&str; 2]) -> Option<String> {
-    let mut values = variables.into_iter().filter_map(|name| std::env::var(name).ok());
+    let mut values = variables.into_iter().filter_map(std::env::var_os).map(location_of);
     flag.clone().or_else(|| values.find(|value| !value.is_empty()))
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::ArgAction;
 use itertools::Itertools;
+use rocpd_connectors::store::location_of;
 
 use super::{InputFlags, OutputFlags};
 use crate::error::{Error, Result};
@@ -25,7 +26,7 @@ pub(crate) struct ReportFlags {
     csv_dialect: Dialect,
 
     /// A Jinja2 template for the dashboard format
-    #[arg(long, value_name = "FILE", value_parser = super::local_path)]
+    #[arg(long, value_name = "FILE", value_parser = super::local_path())]
     template_path: Option<PathBuf>,
 
     #[command(flatten)]
@@ -48,6 +49,7 @@ impl ReportFlags {
             renderer: Renderer { csv_dialect: self.csv_dialect, template },
             output: self.output.clone(),
             store: input.session.s3.store(),
+            spared: self.template_path.iter().map(location_of).collect(),
             mail: self.mail.mailer()?,
         };
         writer.check()?;

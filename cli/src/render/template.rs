@@ -44,10 +44,6 @@ impl Template {
         Ok(template)
     }
 
-    pub fn path(&self) -> PathBuf {
-        self.folder.join(&self.name)
-    }
-
     pub fn write(&self, document: &Document, answer: &Answer, out: &mut dyn Write) -> Result<()> {
         let columns = rows::names(answer);
         if answer.num_rows().saturating_mul(columns.len()) > MAX_CELLS {
@@ -82,7 +78,9 @@ impl Template {
         let path = self.folder.join(error.name().unwrap_or(&self.name));
         let line = error.line().map(|line| format!(", line {line}")).unwrap_or_default();
         let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
-        Error::failed(format!("{}{line}: {}{detail}", path.display(), error.kind()))
+        let at_fault = error.template_source().filter(|_| error.kind() == ErrorKind::SyntaxError);
+        let hint = at_fault.map(rocpd_connectors::text::false_space_remark).unwrap_or_default();
+        Error::failed(format!("{}{line}: {}{detail}{hint}", path.display(), error.kind()))
     }
 }
 

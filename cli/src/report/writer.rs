@@ -18,6 +18,8 @@ pub(crate) struct Writer {
     pub renderer: Renderer,
     pub output: OutputFlags,
     pub store: Store,
+    /// What the command reads, and no file may replace.
+    pub spared: Vec<String>,
     pub mail: Option<Mailer>,
 }
 
@@ -106,10 +108,8 @@ impl Writer {
             return Ok(Vec::new());
         }
         let _progress = Progress::start("Writing");
-        let template_path =
-            self.renderer.template.iter().map(|template| template.path().display().to_string());
         let staging = Destination::new(&self.output.directory(), &self.store)
-            .protecting(template_path)
+            .protecting(&self.spared)
             .stage();
         for (format, extension) in self.file_formats() {
             let clashes = format == Format::Dashboard && self.formats.contains(&Format::Html);
@@ -120,7 +120,7 @@ impl Writer {
                 file.flush()?;
             }
         }
-        Ok(staging.publish()?)
+        Ok(staging.publish_unflushed()?)
     }
 
     /// The files of one format, each with its name less the extension.

@@ -4,6 +4,7 @@ use std::io;
 
 use clap::{Parser, ValueEnum};
 use itertools::Itertools;
+use rocpd_connectors::store::path_of;
 
 use super::{Mode, Shell, discovery};
 use crate::error::{Error, Result};
@@ -63,7 +64,7 @@ pub(super) fn run(shell: &mut Shell, line: &str) -> Result<()> {
         (".maxrows", ["all"]) => shell.output.max_rows = usize::MAX,
         (".maxrows", [count]) => shell.output.max_rows = count.parse().map_err(|_| usage(name))?,
         (".once", [path]) => shell.output.once = Some(flags::expand_path(path)),
-        (".read", [path]) => shell.run_file(flags::expand_home(path).as_ref())?,
+        (".read", [path]) => shell.run_file(&path_of(&flags::expand_home(path)))?,
         (".timer", [switch @ ("on" | "off")]) => shell.shows_time = *switch == "on",
         (".open", inputs @ [_, ..]) => {
             // The old window's timestamps and markers mean nothing in other profiles.

@@ -8,7 +8,7 @@ mod dot;
 mod editor;
 mod output;
 
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
@@ -94,24 +94,8 @@ impl Shell {
     }
 
     /// Answers each statement as it arrives, so that another program can hold a dialogue.
-    pub fn run_stream(&mut self, mut stream: impl BufRead) -> Result<()> {
-        let is_utf16 = matches!(stream.fill_buf()?, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
-        self.run_pieces(
-            Some(STDIN),
-            std::iter::from_fn(|| {
-                let (mut piece, mut bytes) =
-                    (stream.by_ref().take(text::MAX_BYTES + 1), Vec::new());
-                match if is_utf16 {
-                    piece.read_to_end(&mut bytes)
-                } else {
-                    piece.read_until(b'\n', &mut bytes)
-                } {
-                    Ok(0) => None,
-                    Ok(_) => Some(text::decode(STDIN, &bytes).map_err(Error::from)),
-                    Err(error) => Some(Err(error.into())),
-                }
-            }),
-        )
+    pub fn run_stream(&mut self, stream: impl BufRead) -> Result<()> {
+        self.run_pieces(Some(STDIN), text::pieces(STDIN, stream).map(|piece| Ok(piece?)))
     }
 
     /// Each piece is one or more whole lines. An error names the line, if there is a `source`.

@@ -53,12 +53,13 @@ impl Output {
         if let Some(path) = self.once.take() {
             let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
             let folder = if folder.is_empty() { "." } else { folder };
-            let staging =
-                Destination::new(folder, &self.store).protecting(session.inputs()).stage();
+            let staging = Destination::new(folder, &self.store)
+                .protecting(session.protected_inputs())
+                .stage();
             let mut file = BufWriter::new(staging.file(name)?);
             write(format_of(name).or(self.mode.format()), &mut file)?;
             drop(file.into_inner().map_err(io::Error::from)?);
-            staging.publish()?.iter().for_each(|location| terminal::exported(location));
+            staging.publish_unflushed()?.iter().for_each(|location| terminal::exported(location));
             return Ok(());
         }
         match Screen::of(io::stdout()).filter(|_| self.mode == Mode::Table) {

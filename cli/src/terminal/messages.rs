@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 use std::sync::LazyLock;
 
+use rocpd_connectors::store;
+
 use super::{Screen, Style, progress};
 use crate::render::text;
 
@@ -25,8 +27,7 @@ pub(crate) fn say_always(message: &str) {
 
 /// Announces a finished output.
 pub(crate) fn exported(location: &str) {
-    let absolute = std::path::absolute(location).ok().filter(|_| !location.contains("://"));
-    let location = absolute.map_or(location.into(), |path| path.display().to_string());
+    let location = store::path_of(&store::absolute(location)).display().to_string();
     note(&format!("Exported to: {}", text::one_line(&location)));
 }
 

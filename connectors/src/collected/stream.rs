@@ -65,6 +65,8 @@ impl Stream {
     pub(super) fn reader(&self) -> Result<Box<dyn Reader>> {
         match &self.copy {
             Some(copy) => Ok(Box::new(copy.clone())),
+            // Once a recording is finished, a longer file is that of another.
+            None if self.final_length.is_some() => self.object.reader(),
             None => self.object.prefix_reader(),
         }
     }

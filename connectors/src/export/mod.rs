@@ -77,9 +77,13 @@ impl Export<'_> {
         }
     }
 
-    /// `O_parquet`, say.
-    pub(crate) fn folder(&self, ending: &str) -> Result<std::path::PathBuf> {
-        self.staging.folder(&self.file_name(ending))
+    /// `O_parquet`, say. See [`Staging::folder`].
+    pub(crate) fn folder(
+        &self,
+        ending: &str,
+        is_part: fn(&str) -> bool,
+    ) -> Result<std::path::PathBuf> {
+        self.staging.folder(&self.file_name(ending), is_part)
     }
 
     /// Sets the goal of [`Progress`] to one pass over all events.

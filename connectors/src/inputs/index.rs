@@ -3,22 +3,24 @@
 use serde_json::Value;
 
 use crate::store::{self, Store};
-use crate::{Error, Result};
+use crate::{Error, Result, text};
 
 /// The version of the package format that is read and written.
 pub const PACKAGE_VERSION: &str = "1.0";
 
 /// The entries of the list at `location`, as written.
-pub(super) fn read(
+pub(crate) fn read(
     location: &str,
     store: &Store,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<String>> {
-    let text = store.read_text(location)?;
+    let source = store.read_text(location)?;
     let location = store::display(location);
-    let refuse = |cause: &str| Error::unreadable(&location, cause);
+    let refuse = |cause: &str| {
+        Error::unreadable(&location, cause.to_owned() + &text::false_space_remark(&source))
+    };
     // The parser's default budget bounds nesting, aliases and the number of nodes.
-    let document: Value = serde_saphyr::from_str(&text)
+    let document: Value = serde_saphyr::from_str(&source)
         .map_err(|error| refuse(&format!("not valid YAML: {}", error.without_snippet())))?;
     let package = &document["rocprofiler-sdk"]["rocpd"];
     let entries = match &package["files"] {

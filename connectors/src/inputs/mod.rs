@@ -1,25 +1,24 @@
 //! What the words after `-i` stand for: files, globs, folders, packages and lists.
 
 mod index;
+mod names;
 mod order;
 mod pattern;
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub use index::PACKAGE_VERSION;
+pub(crate) use index::read as read_list;
+pub use names::{COLLECTED_MARKER, PACKAGE_INDEX, PARQUET_MARKER};
+pub(crate) use names::{DATABASE_COMPANIONS, is_marker, is_parquet_part, is_part};
+use names::{has_extension, is_visible, marked_kind};
 use serde::{Deserialize, Serialize};
 
+use crate::output::UNFINISHED_ENDING;
 use crate::parallel::{self, REQUESTS_AT_ONCE};
-use crate::store::{self, Entry, Store};
+use crate::store::{self, Entry, Store, location_of, path_of};
 use crate::{Error, Result};
-
-/// The file that makes a folder a Parquet profile.
-pub const PARQUET_MARKER: &str = "rocpd-parquet.json";
-/// The file that makes a folder a recording of the collector.
-pub const COLLECTED_MARKER: &str = rocpd_schema::collected::MANIFEST;
-/// The list of a package's files.
-pub const PACKAGE_INDEX: &str = "index.yaml";
 
 /// How deep lists may name other lists.
 const MAX_LIST_DEPTH: usize = 8;
@@ -55,9 +54,11 @@ pub enum Kind {
 pub fn list(words: &[String], store: &Store) -> Result<Listing> {
     let mut lister = Lister { store, listing: Listing::default(), lists: HashSet::new() };
     for word in words {
-        match (word.strip_prefix("~/"), std::env::var("HOME")) {
+        match (word.strip_prefix("~/"), std::env::var_os("HOME")) {
             _ if word.is_empty() => return Err(Error::Invalid("an input's name is empty".into())),
-            (Some(rest), Ok(home)) if !Path::new(word).exists() => lister.word(&home, rest, 0)?,
+            (Some(rest), Some(home)) if !store.exists(word) => {
+                lister.word(&location_of(home), rest, 0)?
+            }
             _ => lister.word("", word, 0)?,
         }
     }
@@ -78,7 +79,7 @@ impl Lister<'_> {
     fn word(&mut self, folder: &str, word: &str, depth: usize) -> Result<()> {
         let location = if store::is_remote(word) { word.into() } else { store::join(folder, word) };
         // What exists under that very name is no pattern.
-        if !pattern::is_pattern(word) || store::is_web(&location) || self.exists(&location) {
+        if !pattern::is_pattern(word) || store::is_web(&location) || self.store.exists(&location) {
             return self.location(location, depth);
         }
         let matches = pattern::expand(folder, word, self.store)?;
@@ -88,16 +89,9 @@ impl Lister<'_> {
         matches.into_iter().try_for_each(|location| self.location(location, depth))
     }
 
-    fn exists(&self, location: &str) -> bool {
-        match store::is_remote(location) {
-            true => self.store.open(location).is_ok() || self.store.list(location).is_ok(),
-            false => Path::new(location).symlink_metadata().is_ok(),
-        }
-    }
-
     fn is_folder(&self, location: &str) -> Result<bool> {
         if !store::is_remote(location) {
-            return Ok(Path::new(location).is_dir());
+            return Ok(path_of(location).is_dir());
         }
         // Asking about each of a job's databases in turn would take a round trip a rank.
         if store::is_web(location) || location.ends_with(".db") {
@@ -151,8 +145,14 @@ impl Lister<'_> {
         let entries = entries(folder, self.store)?;
         let has_index = entries.iter().any(|entry| entry.name == PACKAGE_INDEX);
         let mut found = profiles_in(folder, &entries);
-        if has_index && (has_extension(store::split(folder).1, "rpdb") || found.is_empty()) {
+        let is_package = has_extension(store::split(folder).1, "rpdb");
+        if has_index && (is_package || found.is_empty()) {
             return self.index(&store::join(folder, PACKAGE_INDEX), depth);
+        }
+        let is_note = |it: &Entry| it.name.strip_suffix(UNFINISHED_ENDING) == Some(PACKAGE_INDEX);
+        if is_package && entries.iter().any(is_note) {
+            let cause = "this package is incomplete; run the command that made it again";
+            return Err(Error::unreadable(folder, cause));
         }
         if found.is_empty() {
             found = self.profiles_below(folder, &entries, 1)?;
@@ -205,8 +205,9 @@ impl Lister<'_> {
         let Listing { mut inputs, mut repeats, warnings } = self.listing;
         let given: HashSet<String> = inputs.iter().map(|input| input.location.clone()).collect();
         inputs.retain(|input| {
-            let mut databases = ["-wal", "-shm", "-journal"].iter();
-            !databases.any(|e| input.location.strip_suffix(e).is_some_and(|db| given.contains(db)))
+            let is_of_input =
+                |end| input.location.strip_suffix(end).is_some_and(|db| given.contains(db));
+            !DATABASE_COMPANIONS.into_iter().any(is_of_input)
         });
         let mut seen = HashSet::new();
         inputs.retain(|input| {
@@ -214,13 +215,14 @@ impl Lister<'_> {
             repeats.extend((!is_new).then(|| store::display(&input.location).to_string()));
             is_new
         });
+        self.store.remember_inputs(inputs.iter().map(|input| input.location.as_str()));
         Listing { inputs, repeats, warnings }
     }
 }
 
 /// Equal for two spellings of one location.
 fn identity(location: &str) -> PathBuf {
-    let resolved = (!store::is_remote(location)).then(|| Path::new(location).canonicalize().ok());
+    let resolved = (!store::is_remote(location)).then(|| path_of(location).canonicalize().ok());
     resolved.flatten().unwrap_or_else(|| location.into())
 }
 
@@ -241,26 +243,4 @@ fn profiles_in(folder: &str, entries: &[Entry]) -> Vec<Input> {
     databases
         .map(|name| Input { location: store::join(folder, name), kind: Kind::Database })
         .collect()
-}
-
-fn marked_kind(name: &str) -> Option<Kind> {
-    match name {
-        PARQUET_MARKER => Some(Kind::Parquet),
-        COLLECTED_MARKER => Some(Kind::Collected),
-        _ => None,
-    }
-}
-
-/// Whether a file of this name is what makes its folder an input.
-pub(crate) fn is_marker(name: &str) -> bool {
-    marked_kind(name).is_some() || name == PACKAGE_INDEX
-}
-
-/// Unfinished outputs and macOS's `._` files are hidden.
-fn is_visible(name: &str) -> bool {
-    !name.starts_with('.')
-}
-
-fn has_extension(name: &str, extension: &str) -> bool {
-    name.rsplit_once('.').is_some_and(|(_, found)| found.eq_ignore_ascii_case(extension))
 }

@@ -46,7 +46,9 @@ impl Walk<'_> {
             let cause = format!("more than {MAX_DEPTH} folders deep, the limit for `**`");
             return Err(Error::unreadable(folder, cause));
         }
-        let pattern = Pattern::new(part).ok();
+        // What exists under that very name is no pattern.
+        let is_literal = !recursive && entries.iter().any(|entry| entry.name == *part);
+        let pattern = Pattern::new(part).ok().filter(|_| !is_literal);
         let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
         let below = |entry: &Entry| {
             let location = store::join(folder, &entry.name);
@@ -55,7 +57,7 @@ impl Walk<'_> {
             match named && (entry.is_folder || rest.is_empty() && !self.folders_only) {
                 false => Ok(Vec::new()),
                 // As in a shell, `**` follows no link: one may lead back up.
-                true if recursive && std::path::Path::new(&location).is_symlink() => Ok(Vec::new()),
+                true if recursive && store::path_of(&location).is_symlink() => Ok(Vec::new()),
                 true if recursive => self.matches(&location, parts, depth + 1),
                 true => self.matches(&location, rest, depth),
             }

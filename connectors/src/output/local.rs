@@ -1,85 +1,95 @@
 //! Publishing on a local file system, by renaming.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::scratch::{self, EARLIER};
-use super::{Action, Change, files_of};
+use super::change::{Action, Change, check_parts, files_of};
+use super::flush::{flush, flush_names, is_on_local_disk};
+use super::note::Notes;
+use super::scratch;
+use crate::store::path_of;
 use crate::{Error, Result};
 
 /// Another command's publication takes milliseconds. A lock that lasts is somebody else's.
 const MAX_LOCK_WAIT: Duration = Duration::from_secs(5);
 
-pub(super) fn parent(location: &str) -> &Path {
-    let parent = Path::new(location).parent().filter(|parent| !parent.as_os_str().is_empty());
-    parent.unwrap_or(Path::new("."))
+pub(super) fn parent(location: &str) -> PathBuf {
+    let path = path_of(location);
+    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+    parent.unwrap_or(Path::new(".")).to_owned()
 }
 
-/// A file replaces only a file, and a folder only a folder.
+/// A file replaces only a file, and a folder only an earlier output. Of a link, only the link goes.
 pub(super) fn check_replaceable(location: &str, action: Action) -> Result<()> {
-    let cause = match fs::metadata(location) {
-        Ok(there) if action == Action::PutFolder && !there.is_dir() => "is not a folder",
-        Ok(there) if action != Action::PutFolder && !there.is_file() => "is not a regular file",
+    let path = path_of(location);
+    let Ok(there) = fs::metadata(&path) else { return Ok(()) };
+    // As `/dev/stdout` does. It passes for a file when the stream is redirected to one.
+    let leads_to_stream =
+        fs::read_link(&path).is_ok_and(|to| to.starts_with("/proc") || to.starts_with("/dev/fd"));
+    let cause = match action {
+        Action::AddFile => "was made while this command ran",
+        Action::PutFolder { .. } if !there.is_dir() => "is not a folder",
+        Action::PutFile | Action::Remove if !there.is_file() || leads_to_stream => {
+            "is not a regular file"
+        }
+        // Renaming ignores the mode, but the mode says what the owner wants.
+        _ if there.permissions().readonly() => "is read-only",
+        Action::PutFolder { is_part } if !path.is_symlink() => {
+            return match files_of(&path) {
+                Ok(files) => check_parts(location, files, is_part),
+                // Another command is replacing it just now.
+                Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+                Err(error) => Err(Error::io(location, error)),
+            };
+        }
         _ => return Ok(()),
     };
     Err(Error::Invalid(format!("{location}: exists and {cause}, so it is not replaced")))
 }
 
-pub(super) fn publish(changes: &[Change], is_durable: bool) -> Result<()> {
-    let Some(first) = changes.first() else { return Ok(()) };
-    for change in changes.iter().filter(|change| change.action != Action::Remove) {
-        if !is_durable && is_on_local_disk(&change.staged) {
-            continue;
+/// With `folders_to_flush`, the outputs survive a loss of power once this returns.
+pub(super) fn publish(
+    changes: &[Change],
+    folders_to_flush: Option<&BTreeSet<PathBuf>>,
+) -> Result<()> {
+    let Some(last) = changes.last() else { return Ok(()) };
+    for change in changes.iter().filter(|change| !change.is_removal()) {
+        if folders_to_flush.is_some() || !is_on_local_disk(&change.staged) {
+            flush(&change.staged).map_err(|error| change.failed(error))?;
         }
-        // Network file systems report a full disk only now.
-        let flush = |file: &Path| File::open(file)?.sync_data();
-        files_of(&change.staged)
-            .and_then(|files| files.iter().try_for_each(|file| flush(file)))
-            .map_err(|error| Error::io(&change.location, error))?;
     }
-    let _other_commands_wait = lock(parent(&first.location));
+    let _other_commands_wait = lock(&parent(&last.location));
     let _signals_wait = scratch::hold_discarding();
-    for (done, change) in changes.iter().enumerate() {
-        let applied = check_replaceable(&change.location, change.action)
-            .and_then(|()| apply(change).map_err(|error| Error::io(&change.location, error)));
-        if applied.is_err() {
-            restore(change);
-            changes[..done].iter().rev().for_each(undo);
-            return applied;
+    for change in changes {
+        check_replaceable(&change.location, change.action)?;
+        // An output that its owner made private stays private.
+        if let Ok(there) = fs::metadata(path_of(&change.location)) {
+            fs::set_permissions(&change.staged, there.permissions()).ok();
         }
     }
-    for change in changes {
-        // Under this name it goes away with the scratch folder.
-        fs::rename(change.staged.with_extension(EARLIER), change.staged.with_extension("old")).ok();
-    }
-    Ok(())
-}
 
-/// Whether the file system is one of those that refuse a write at once when they are full.
-#[cfg(target_os = "linux")]
-fn is_on_local_disk(path: &Path) -> bool {
-    use std::os::fd::AsRawFd;
-    let Ok(file) = File::open(path) else { return false };
-    // SAFETY: all zeros is a valid `statfs`, and the call only fills it in for an open file.
-    let kind = unsafe {
-        let mut system: libc::statfs = std::mem::zeroed();
-        (libc::fstatfs(file.as_raw_fd(), &mut system) == 0).then_some(system.f_type as u32)
+    let notes = Notes::post(changes)?;
+    let mut applied = 0;
+    let mut apply_all = || {
+        for change in changes {
+            apply(change).map_err(|error| change.failed(error))?;
+            applied += 1;
+        }
+        let mut folders = folders_to_flush.into_iter().flatten();
+        folders.try_for_each(|folder| flush_names(folder).map_err(|error| last.failed(error)))
     };
-    let local = [
-        libc::EXT4_SUPER_MAGIC,
-        libc::XFS_SUPER_MAGIC,
-        libc::BTRFS_SUPER_MAGIC,
-        libc::TMPFS_MAGIC,
-        libc::OVERLAYFS_SUPER_MAGIC,
-    ];
-    local.into_iter().any(|magic| Some(magic as u32) == kind)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_on_local_disk(_path: &Path) -> bool {
-    false
+    let outcome = apply_all();
+    if outcome.is_ok() {
+        notes.remove();
+    } else if changes.get(applied).map_or(Ok(()), restore).is_ok()
+        && changes[..applied].iter().rev().try_for_each(undo).is_ok()
+    {
+        notes.withdraw();
+    }
+    outcome
 }
 
 /// Keeps two commands from interleaving their outputs, where the file system has locks.
@@ -94,34 +104,37 @@ fn lock(folder: &Path) -> Option<File> {
 }
 
 fn apply(change: &Change) -> io::Result<()> {
-    let (target, earlier) = (&change.location, change.staged.with_extension(EARLIER));
-    if change.action == Action::PutFile
-        && let Ok(there) = fs::metadata(target)
-    {
-        // A report that its owner made private stays private.
-        fs::set_permissions(&change.staged, there.permissions()).ok();
-    }
-    // With a second link to it, the earlier file is replaced in one step.
-    if change.action != Action::PutFile || fs::hard_link(target, &earlier).is_err() {
-        match fs::rename(target, &earlier) {
-            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-            _ => {}
+    let (staged, target, earlier) = (&change.staged, path_of(&change.location), change.earlier());
+    match change.action {
+        // Unlike a rename, a link replaces nothing, also where there are no locks.
+        Action::AddFile => match fs::hard_link(staged, &target) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => fs::rename(staged, target),
+            linked => linked,
+        },
+        // With a second link to it, the earlier file is replaced in one step.
+        Action::PutFile if fs::hard_link(&target, &earlier).is_ok() => fs::rename(staged, target),
+        Action::PutFile | Action::PutFolder { .. } => {
+            rename_if_there(&target, &earlier)?;
+            fs::rename(staged, target)
         }
+        Action::Remove => rename_if_there(&target, &earlier),
     }
-    if change.action == Action::Remove { Ok(()) } else { fs::rename(&change.staged, target) }
 }
 
-fn undo(change: &Change) {
-    if change.action != Action::Remove {
-        fs::rename(&change.location, &change.staged).ok();
+fn undo(change: &Change) -> io::Result<()> {
+    if !change.is_removal() {
+        fs::rename(path_of(&change.location), change.staged.with_extension("undone"))?;
     }
-    restore(change);
+    restore(change)
 }
 
-fn restore(change: &Change) {
-    let earlier = change.staged.with_extension(EARLIER);
-    // Renaming one link of a file onto another succeeds, and leaves both.
-    if fs::rename(&earlier, &change.location).is_ok() {
-        fs::remove_file(earlier).ok();
+fn restore(change: &Change) -> io::Result<()> {
+    rename_if_there(&change.earlier(), &path_of(&change.location))
+}
+
+fn rename_if_there(from: &Path, to: &Path) -> io::Result<()> {
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        renamed => renamed,
     }
 }

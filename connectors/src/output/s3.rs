@@ -2,41 +2,50 @@
 
 use std::collections::HashSet;
 
-use super::{Action, Change, files_of, scratch};
+use super::change::{Action, Change, Turn, check_parts, files_of};
+use super::scratch;
+use crate::Result;
 use crate::inputs::is_marker;
 use crate::parallel::{self, REQUESTS_AT_ONCE};
 use crate::store::{self, Remote, Upload};
-use crate::{Error, Result};
 
 pub(super) fn publish(remote: &Remote, changes: &[Change]) -> Result<()> {
-    let (mut files, mut earlier) = (Vec::new(), Vec::new());
-    for Change { location, staged, action } in changes {
-        match action {
+    let (mut files, mut withdrawn, mut earlier) = (Vec::new(), Vec::new(), Vec::new());
+    for change @ Change { location, staged, action, turn } in changes {
+        match *action {
             Action::Remove => {
-                earlier.push(location.clone());
+                withdrawn.push(location.clone());
                 continue;
             }
-            Action::PutFolder => earlier.extend(remote.objects_below(location)?),
-            Action::PutFile => {}
+            Action::PutFolder { is_part } => {
+                let mut objects = remote.objects_below(location)?;
+                // Consoles mark a folder with an empty object of the folder's own name.
+                let own = store::join(location, "");
+                check_parts(location, objects.iter().filter(|at| **at != own), is_part)?;
+                withdrawn.extend(objects.extract_if(.., |at| marks(at)));
+                earlier.extend(objects);
+            }
+            Action::PutFile | Action::AddFile => {}
         }
-        for file in files_of(staged).map_err(|error| Error::io(location, error))? {
+        for file in files_of(staged).map_err(|error| change.failed(error))? {
             let name = file.strip_prefix(staged).unwrap_or(&file).to_string_lossy();
-            files.push((store::join(location, &name), file));
+            let to = store::join(location, &name);
+            files.push((*turn == Turn::Last || marks(&to), to, file));
         }
     }
     let uploads: Vec<(bool, Upload)> =
-        parallel::try_map(REQUESTS_AT_ONCE, &files, |(to, file)| {
-            remote.upload(file, to).map(|upload| (marks(to), upload))
+        parallel::try_map(REQUESTS_AT_ONCE, &files, |(is_last, to, file)| {
+            remote.upload(file, to).map(|upload| (*is_last, upload))
         })?;
-    let (markers, others): (Vec<_>, Vec<_>) = uploads.into_iter().partition(|(marks, _)| *marks);
-    let replaced: HashSet<&String> = files.iter().map(|(location, _)| location).collect();
+    let (last, others): (Vec<_>, Vec<_>) = uploads.into_iter().partition(|(is_last, _)| *is_last);
+    let replaced: HashSet<&String> = files.iter().map(|(_, location, _)| location).collect();
 
     // A folder is a profile only while it has its marker, so nobody reads a mixture.
     let _signals_wait = scratch::hold_discarding();
-    earlier.iter().filter(|at| marks(at)).try_for_each(|marker| remote.delete(marker))?;
+    withdrawn.iter().try_for_each(|at| remote.delete(at))?;
     others.into_iter().try_for_each(|(_, upload)| upload.complete())?;
     earlier.iter().filter(|at| !replaced.contains(at)).try_for_each(|at| remote.delete(at))?;
-    markers.into_iter().try_for_each(|(_, upload)| upload.complete())
+    last.into_iter().try_for_each(|(_, upload)| upload.complete())
 }
 
 fn marks(location: &str) -> bool {

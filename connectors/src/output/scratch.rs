@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-/// The extension of an earlier output that has been moved into a scratch folder.
-pub(super) const EARLIER: &str = "earlier";
+use super::note;
 
 /// A younger folder may belong to a process that has not locked it yet.
 const MIN_ABANDONED_AGE: Duration = Duration::from_secs(60);
@@ -19,7 +18,7 @@ static LIVE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 ///
 /// A publication that has begun is finished first.
 pub fn discard_all() {
-    LIVE.lock().drain(..).for_each(|path| discard(&path));
+    LIVE.lock().drain(..).filter(|path| !note::keeps(path)).for_each(|path| discard(&path));
 }
 
 /// Makes [`discard_all`] wait for as long as the guard lives.
@@ -69,17 +68,11 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        if !holds_earlier_output(&self.path) {
+        if !note::keeps(&self.path) {
             discard(&self.path);
         }
         LIVE.lock().retain(|path| *path != self.path);
     }
-}
-
-/// True only if a publication was cut off half way. This may then be the only copy.
-fn holds_earlier_output(scratch: &Path) -> bool {
-    let mut entries = fs::read_dir(scratch).into_iter().flatten().flatten();
-    entries.any(|entry| entry.path().extension().is_some_and(|extension| extension == EARLIER))
 }
 
 /// Removes what killed processes of this host left behind.
@@ -92,7 +85,7 @@ fn remove_abandoned(parent: &Path, prefix: &str) {
         if entry.file_name().to_string_lossy().starts_with(prefix)
             && entry.metadata().is_ok_and(is_old)
             && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok())
-            && !holds_earlier_output(&entry.path())
+            && !note::keeps(&entry.path())
         {
             fs::remove_dir_all(entry.path()).ok();
         }

@@ -1,5 +1,6 @@
 //! One profile of a package, and the files that it consists of.
 
+use std::cmp::Reverse;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
@@ -10,9 +11,9 @@ use rocpd_schema::collected::{MANIFEST, stream_name};
 use rocpd_schema::tables;
 
 use super::{Placement, true_path};
-use crate::inputs::{Input, Kind};
+use crate::inputs::{self, Input, Kind};
 use crate::output::Staging;
-use crate::store::{self, Object, Reader, Store};
+use crate::store::{self, Object, Reader, Store, path_of};
 use crate::{Error, Result};
 
 /// Beside a database, these hold a part of its content.
@@ -25,9 +26,11 @@ pub(super) struct Member {
     /// The name of its file or folder.
     pub(super) name: String,
     parent_name: String,
-    /// Each with what follows the profile's own location in its path: nothing, `-wal` or `/file`.
-    files: Vec<(String, Arc<dyn Object>)>,
+    files: Files,
 }
+
+/// Each with what follows the profile's own location in its path: nothing, `-wal` or `/file`.
+type Files = Vec<(String, Arc<dyn Object>)>;
 
 impl Member {
     /// Fails unless the input is a profile that can be placed so.
@@ -43,43 +46,17 @@ impl Member {
             return refuse("may still be being recorded, and is not moved");
         }
 
-        let mut files = Vec::new();
-        match (placement, input.kind) {
-            (Placement::Link, _) => {}
-            (_, Kind::Database) => {
-                let database = store.open(&input.location)?;
-                for ending in JOURNALS {
-                    files.extend(
-                        database.sibling(ending)?.map(|journal| (ending.to_owned(), journal)),
-                    );
-                }
-                files.push((String::new(), database));
-            }
-            (_, kind) => {
-                let mut paths = paths_below(&input.location, "", store, 0)?;
-                if kind == Kind::Collected {
-                    // In a reader's order, so that the copy of a growing folder has no dangling id.
-                    let order = tables::all()
-                        .map(|table| stream_name(table.name))
-                        .chain([MANIFEST.to_owned()])
-                        .collect_vec();
-                    paths.sort_by_key(|path| {
-                        std::cmp::Reverse(order.iter().position(|name| *name == path[1..]))
-                    });
-                }
-                for path in paths {
-                    let object = store.open(&store::join(&input.location, &path[1..]))?;
-                    files.push((path, object));
-                }
-            }
-        }
-
-        let shown = std::path::absolute(source.location()).unwrap_or_default();
-        let shown = if input.kind == Kind::Database {
-            shown
-        } else {
-            true_path(&input.location).unwrap_or(shown)
+        let files = match (placement, input.kind) {
+            (Placement::Link, _) => Vec::new(),
+            (_, Kind::Database) => files_of_database(&input.location, store)?,
+            _ => files_of_folder(input, store)?,
         };
+
+        // A folder may be given as `.`, and a database keeps the name of a link to it.
+        let resolved = true_path(&input.location).filter(|_| input.kind != Kind::Database);
+        let shown = resolved.or_else(|| std::path::absolute(path_of(source.location())).ok());
+        let shown = shown.unwrap_or_default();
+        // An index is text, so these lose any byte that is not UTF-8.
         let name_of = |path: Option<&Path>| {
             path.and_then(Path::file_name)
                 .map_or("profile".into(), |name| name.to_string_lossy().into_owned())
@@ -100,22 +77,14 @@ impl Member {
         own.into_iter().chain([format!("{parent}_{name}")]).chain(numbered)
     }
 
-    /// A stray journal counts too: SQLite would apply it to the newcomer.
-    pub(super) fn is_free(&self, target: &str, store: &Store) -> bool {
-        let exists = |location: String| match store::is_remote(&location) {
-            true => store.open(&location).is_ok() || store.list(&location).is_ok(),
-            false => Path::new(&location).symlink_metadata().is_ok(),
-        };
-        ![""].iter().chain(&JOURNALS).any(|ending| exists(format!("{target}{ending}")))
+    /// Where its files are, if it is at `target`.
+    pub(super) fn locations_at(&self, target: &str) -> impl Iterator<Item = String> {
+        self.files.iter().map(move |(ending, _)| format!("{target}{ending}"))
     }
 
     /// Whether `target` is a true copy already, as it is when a command is repeated.
     pub(super) fn is_at(&self, target: &str, home: Option<&Path>, store: &Store) -> Result<bool> {
-        let is_stray = |ending: &&str| {
-            self.files.iter().all(|(own, _)| own != ending)
-                && store.open(&format!("{target}{ending}")).is_ok()
-        };
-        if JOURNALS.iter().any(is_stray) {
+        if self.has_stray_journal(target, store) {
             return Ok(false);
         }
         for (ending, original) in &self.files {
@@ -137,13 +106,14 @@ impl Member {
     }
 
     pub(super) fn stage(&self, staging: &Staging, name: &str, placement: Placement) -> Result<()> {
-        let folder =
-            (self.input.kind != Kind::Database).then(|| staging.folder(name)).transpose()?;
+        let folder = (self.input.kind != Kind::Database)
+            .then(|| staging.folder(name, |_| false))
+            .transpose()?;
         for (ending, object) in &self.files {
             let failed = |error| Error::io(staging.location(&format!("{name}{ending}")), error);
             let path = match &folder {
-                Some(folder) => folder.join(&ending[1..]),
-                None => staging.path(&format!("{name}{ending}"))?,
+                Some(folder) => folder.join(path_of(&ending[1..])),
+                None => staging.new_path(&format!("{name}{ending}"))?,
             };
             path.parent().map_or(Ok(()), fs::create_dir_all).map_err(failed)?;
             // On one file system, a move takes no time and no room.
@@ -166,33 +136,76 @@ impl Member {
 
     /// Removes the files that were copied, unless one has changed since. Of an input that is a
     /// symbolic link, only the link goes.
-    pub(super) fn remove(&self) -> Result<()> {
+    pub(super) fn remove(&self, store: &Store) -> Result<()> {
         let location = self.input.location.trim_end_matches('/');
         let failed = |error| {
             Error::Invalid(format!("{location} is in the package, but the original stays: {error}"))
         };
         self.files.iter().try_for_each(|(_, object)| object.reader().map(drop)).map_err(failed)?;
-        let unlink =
-            |path: &str| fs::remove_file(path).map_err(|error| failed(Error::io(path, error)));
-        if Path::new(location).is_symlink() {
+        if self.has_stray_journal(location, store) {
+            return Err(failed(Error::Invalid("a program is writing to it".to_owned())));
+        }
+        let unlink = |file: &str| {
+            fs::remove_file(path_of(file)).map_err(|error| failed(Error::io(file, error)))
+        };
+        if path_of(location).is_symlink() {
             return unlink(location);
         }
-        // The database goes first: without its log, it would read as another.
-        for (ending, _) in self.files.iter().rev() {
+        // What makes it an input goes first, so that a kill leaves nothing that reads as another.
+        let is_key = |ending: &str| ending.is_empty() || inputs::is_marker(&ending[1..]);
+        for (ending, _) in self.files.iter().sorted_by_key(|(ending, _)| !is_key(ending)) {
             unlink(&format!("{location}{ending}"))?;
-            // These fail while the folder holds anything.
-            let folders = Path::new(ending).ancestors().skip(1);
-            folders
-                .for_each(|folder| drop(fs::remove_dir(format!("{location}{}", folder.display()))));
+            for (end, _) in ending.rmatch_indices('/') {
+                // This fails while the folder holds anything.
+                _ = fs::remove_dir(path_of(&format!("{location}{}", &ending[..end])));
+            }
         }
-        let _ =
-            (self.input.kind == Kind::Database).then(|| fs::remove_file(format!("{location}-shm")));
+        if self.input.kind == Kind::Database {
+            _ = unlink(&format!("{location}-shm"));
+        }
         Ok(())
+    }
+
+    /// Whether a journal lies beside `location` that is not among the member's files.
+    fn has_stray_journal(&self, location: &str, store: &Store) -> bool {
+        let is_foreign = |ending: &&str| self.files.iter().all(|(own, _)| own != ending);
+        let mut foreign = JOURNALS.into_iter().filter(is_foreign);
+        foreign.any(|ending| store.exists(&format!("{location}{ending}")))
     }
 
     fn reader(&self, object: &Arc<dyn Object>) -> Result<Box<dyn Reader>> {
         if self.input.kind == Kind::Collected { object.prefix_reader() } else { object.reader() }
     }
+}
+
+/// Whether a member can go to `target`. A stray journal is in the way: SQLite would apply it.
+pub(super) fn is_free(target: &str, store: &Store) -> bool {
+    ![""].iter().chain(&JOURNALS).any(|ending| store.exists(&format!("{target}{ending}")))
+}
+
+/// The database comes last, so that it never appears without its log.
+fn files_of_database(location: &str, store: &Store) -> Result<Files> {
+    let (database, mut files) = (store.open(location)?, Files::new());
+    for ending in JOURNALS {
+        files.extend(database.sibling(ending)?.map(|journal| (ending.to_owned(), journal)));
+    }
+    files.push((String::new(), database));
+    Ok(files)
+}
+
+fn files_of_folder(input: &Input, store: &Store) -> Result<Files> {
+    let mut paths = paths_below(&input.location, "", store, 0)?;
+    if input.kind == Kind::Collected {
+        // In a reader's order, so that the copy of a growing folder has no dangling id.
+        let streams = tables::all().map(|table| stream_name(table.name));
+        let order = streams.chain([MANIFEST.to_owned()]).collect_vec();
+        paths.sort_by_key(|path| Reverse(order.iter().position(|name| *name == path[1..])));
+    }
+    let open = |path: String| {
+        let object = store.open(&store::join(&input.location, &path[1..]))?;
+        Ok((path, object))
+    };
+    paths.into_iter().map(open).collect()
 }
 
 /// The files below `folder` + `below`, each as a path that starts with `/`.
@@ -209,7 +222,7 @@ fn paths_below(folder: &str, below: &str, store: &Store, depth: usize) -> Result
         let path = format!("{below}/{}", entry.name);
         match entry.is_folder {
             // What a link leads to is not the profile's, to copy or to remove.
-            true if Path::new(&here).join(&entry.name).is_symlink() => {}
+            true if path_of(&store::join(&here, &entry.name)).is_symlink() => {}
             true => paths.extend(paths_below(folder, &path, store, depth + 1)?),
             false => paths.push(path),
         }

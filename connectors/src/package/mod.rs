@@ -1,5 +1,6 @@
 //! Packages: folders whose `index.yaml` lists profiles, which lie in the folder or elsewhere.
 
+mod index;
 mod member;
 
 use std::collections::HashSet;
@@ -9,9 +10,9 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use member::Member;
 
-use crate::inputs::{self, Input, PACKAGE_INDEX, PACKAGE_VERSION};
-use crate::output::Destination;
-use crate::store::{self, Store};
+use crate::inputs::{self, Input, PACKAGE_INDEX};
+use crate::output::{self, Destination, Staging};
+use crate::store::{self, FileId, Store, path_of};
 use crate::{Error, Result};
 
 /// What happens to the profiles.
@@ -43,104 +44,161 @@ pub fn write(
     let inputs::Listing { inputs, mut warnings, .. } = inputs::list(words, store)?;
     let members: Vec<Member> =
         inputs.iter().map(|input| Member::open(input, placement, store)).try_collect()?;
-    let destination =
-        Destination::new(folder, store).protecting(inputs.iter().map(|i| &i.location));
-    let (staging, index) = (destination.stage(), destination.location(PACKAGE_INDEX));
-    // This also makes the folder, so that its true path can be had.
-    let staged_index = staging.path(PACKAGE_INDEX)?;
-    let home = true_path(folder);
+    let packer = Packer::begin(folder, placement, store)?;
+    let (index, outside) = (packer.index(), members.iter().filter(|m| packer.within(m).is_none()));
+    let moved = outside.filter(|_| placement == Placement::Move).collect_vec();
 
-    let mut entries = Vec::new();
-    let mut moved = Vec::new();
-    let mut taken = HashSet::from([PACKAGE_INDEX.to_owned()]);
-    let repeated: HashSet<&str> =
-        members.iter().map(|member| member.name.as_str()).duplicates().collect();
-    for member in &members {
-        let path = true_path(&member.input.location);
-        let is_inside =
-            path.as_ref().zip(home.as_ref()).is_some_and(|(path, home)| path.starts_with(home));
-        if placement == Placement::Link || is_inside {
-            let entry = reference(&member.input, path.as_deref(), home.as_deref())?;
-            taken.insert(entry.clone());
-            entries.push(entry);
-            continue;
-        }
-        for name in member.names(repeated.contains(member.name.as_str())) {
-            if taken.contains(&name) {
-                continue;
-            }
-            let target = destination.location(&name);
-            if member.is_free(&target, store) {
-                member.stage(&staging, &name, placement)?;
-            } else if !member.is_at(&target, home.as_deref(), store)? {
-                continue;
-            }
-            taken.insert(name.clone());
-            entries.push(name);
-            break;
-        }
-        moved.extend((placement == Placement::Move).then_some(member));
-    }
-
-    let earlier = inputs::list(std::slice::from_ref(&index), store).map(|listing| listing.inputs);
-    let listed: HashSet<_> = entries.iter().map(|entry| store::join(folder, entry)).collect();
-    let is_dropped = |input: &&Input| !listed.contains(&input.location) && !inputs.contains(input);
-    if let Some(dropped) =
-        earlier.iter().flatten().find(is_dropped).filter(|_| store.open(&index).is_ok())
-    {
-        warnings.push(format!(
-            "{index} is replaced, and no longer lists {}",
-            store::display(&dropped.location)
-        ));
-    }
-
-    fs::write(staged_index, index_text(&entries)).map_err(|error| Error::io(&index, error))?;
-    staging.publish()?;
-    moved.into_iter().try_for_each(Member::remove)?;
+    // What a killed move left behind is in the package already, and the index has the rest too.
+    let entries = if moved.len() == members.len() && packer.lists_copies_of(&members)? {
+        inputs::read_list(&index, store, &mut Vec::new())?
+    } else {
+        let entries = packer.place(&members)?;
+        warnings.extend(packer.warning_of_dropped(&entries, &inputs));
+        entries
+    };
+    fs::write(&packer.staged_index, index::text(&entries)).map_err(|e| Error::io(&index, e))?;
+    packer.staging.publish()?;
+    moved.into_iter().try_for_each(|member| member.remove(store))?;
     Ok(Package { index, warnings })
+}
+
+struct Packer<'a> {
+    staging: Staging,
+    staged_index: PathBuf,
+    /// The package's folder, without links. `None` if it is remote.
+    home: Option<PathBuf>,
+    /// What the index lists so far.
+    earlier: Vec<Input>,
+    placement: Placement,
+    store: &'a Store,
+}
+
+impl<'a> Packer<'a> {
+    fn begin(folder: &str, placement: Placement, store: &'a Store) -> Result<Self> {
+        let staging = Destination::new(folder, store).stage();
+        let index = staging.location(PACKAGE_INDEX);
+        let (staged_index, earlier) = if store.exists(&index) {
+            let staged = staging.path(PACKAGE_INDEX)?;
+            // Other programs call their files so too.
+            inputs::read_list(&index, store, &mut Vec::new())
+                .map_err(|error| Error::Invalid(format!("{error}, so it is not replaced")))?;
+            (staged, inputs::list(&[index], store).unwrap_or_default().inputs)
+        } else {
+            (staging.new_path(PACKAGE_INDEX)?, Vec::new())
+        };
+        // Staging has made the folder.
+        Ok(Self { staging, staged_index, home: true_path(folder), earlier, placement, store })
+    }
+
+    fn index(&self) -> String {
+        self.staging.location(PACKAGE_INDEX)
+    }
+
+    /// The member's path in the package, if it is there. A second mount may show it elsewhere, and
+    /// to take that for an original would be to remove the only copy.
+    fn within(&self, member: &Member) -> Option<PathBuf> {
+        let (home, path) = (FileId::of(self.home.as_ref()?)?, true_path(&member.input.location)?);
+        let folder = path.ancestors().find(|folder| FileId::of(folder) == Some(home))?;
+        path.strip_prefix(folder).ok().map(Path::to_owned)
+    }
+
+    /// Stages what the package lacks, and gives the entries of the index.
+    fn place(&self, members: &[Member]) -> Result<Vec<String>> {
+        let repeated: HashSet<&String> = members.iter().map(|it| &it.name).duplicates().collect();
+        let mut taken = HashSet::from([PACKAGE_INDEX.to_owned()]);
+        let place = |member: &Member| {
+            let entry = match self.within(member) {
+                Some(path) => entry_of(member, &path)?,
+                None if self.placement == Placement::Link => self.reference(member)?,
+                None => self.bring_in(member, repeated.contains(&member.name), &taken)?,
+            };
+            taken.insert(entry.clone());
+            Ok(entry)
+        };
+        members.iter().map(place).collect()
+    }
+
+    /// How the index names a member that stays outside.
+    fn reference(&self, member: &Member) -> Result<String> {
+        let location = &member.input.location;
+        match (true_path(location), &self.home) {
+            (None, _) => Ok(store::display(location).into_owned()),
+            (Some(path), Some(home)) => entry_of(member, &index::way(home, &path)),
+            (Some(_), None) => Err(Error::Invalid(format!(
+                "{location} is a local file, which a remote package can hold only with \
+                 --consolidate"
+            ))),
+        }
+    }
+
+    /// Gives the member's name in the package.
+    fn bring_in(
+        &self,
+        member: &Member,
+        is_repeated: bool,
+        taken: &HashSet<String>,
+    ) -> Result<String> {
+        for name in member.names(is_repeated).filter(|name| !taken.contains(name)) {
+            let target = self.staging.location(&name);
+            if member::is_free(&target, self.store) {
+                member.stage(&self.staging, &name, self.placement)?;
+                return Ok(name);
+            } else if self.keeps_copy(member, &target)? {
+                return Ok(name);
+            }
+        }
+        unreachable!("a member's names do not end")
+    }
+
+    fn lists_copies_of(&self, members: &[Member]) -> Result<bool> {
+        let listed: HashSet<&String> = self.earlier.iter().map(|input| &input.location).collect();
+        'members: for member in members {
+            let targets = member.names(false).map(|name| self.staging.location(&name));
+            // A member whose name was repeated has skipped the first of its names.
+            let targets = targets.enumerate().take_while(|(n, it)| *n == 0 || listed.contains(it));
+            for (_, target) in targets.filter(|(_, target)| listed.contains(target)) {
+                if self.keeps_copy(member, &target)? {
+                    continue 'members;
+                }
+            }
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    /// Whether `target` is a true copy, and safely on the disk, whoever made it.
+    fn keeps_copy(&self, member: &Member, target: &str) -> Result<bool> {
+        let is_copy = member.is_at(target, self.home.as_deref(), self.store)?;
+        member.locations_at(target).filter(|_| is_copy).try_for_each(|file| self.flush(&file))?;
+        Ok(is_copy)
+    }
+
+    fn flush(&self, location: &str) -> Result<()> {
+        if self.placement != Placement::Move || self.home.is_none() {
+            return Ok(());
+        }
+        output::flush_with_folder(&path_of(location)).map_err(|error| Error::io(location, error))
+    }
+
+    fn warning_of_dropped(&self, entries: &[String], inputs: &[Input]) -> Option<String> {
+        let listed: HashSet<_> = entries.iter().map(|entry| self.staging.location(entry)).collect();
+        let is_kept = |input: &Input| listed.contains(&input.location) || inputs.contains(input);
+        let dropped = store::display(&self.earlier.iter().find(|input| !is_kept(input))?.location);
+        Some(format!("{} is replaced, and no longer lists {dropped}", self.index()))
+    }
 }
 
 /// `None` for a URL.
 fn true_path(location: &str) -> Option<PathBuf> {
-    (!store::is_remote(location)).then(|| Path::new(".").join(location).canonicalize().ok())?
+    let local = (!store::is_remote(location)).then(|| Path::new(".").join(path_of(location)))?;
+    local.canonicalize().ok()
 }
 
-/// How the index in the folder `home` names an input that stays at `path`.
-fn reference(input: &Input, path: Option<&Path>, home: Option<&Path>) -> Result<String> {
-    let relative = match (path, home) {
-        (None, _) => return Ok(store::display(&input.location).into_owned()),
-        (Some(_), None) => {
-            let cause = "is a local file, which a remote package can hold only with --consolidate";
-            return Err(Error::Invalid(format!("{} {cause}", input.location)));
-        }
-        (Some(path), Some(home)) => {
-            let shared = path.iter().zip(home).take_while(|(a, b)| a == b).count();
-            let up = home.iter().skip(shared).map(|_| "..".as_ref());
-            up.chain(path.iter().skip(shared)).collect::<PathBuf>()
-        }
-    };
+fn entry_of(member: &Member, relative: &Path) -> Result<String> {
+    let cause = "an index cannot hold a path that is not UTF-8; rename it, or use --consolidate";
     match relative.to_str() {
         Some("") => Ok(".".to_owned()),
         Some(text) => Ok(text.to_owned()),
-        None => Err(Error::unreadable(&input.location, "its path is not UTF-8")),
+        None => Err(Error::unreadable(&member.input.location, cause)),
     }
-}
-
-fn index_text(entries: &[String]) -> String {
-    // A JSON string is a YAML string too, whatever it holds.
-    let quoted = |entry: &String| match is_plain(entry) {
-        true => entry.clone(),
-        false => serde_json::Value::from(entry.as_str()).to_string(),
-    };
-    let files = entries.iter().map(|entry| format!("    - {}\n", quoted(entry))).join("");
-    format!(
-        "rocprofiler-sdk:\n  rocpd:\n    files:\n{files}    path: .\n    \
-         rocpd_package_version: '{PACKAGE_VERSION}'\n"
-    )
-}
-
-/// Whether YAML is sure to take it for text.
-fn is_plain(entry: &str) -> bool {
-    entry.ends_with(".db")
-        && entry.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._/-".contains(&byte))
 }

@@ -10,7 +10,7 @@ use crate::inputs::PARQUET_MARKER;
 use crate::source::{
     Column, ScanRequest, Source, StoredObject, StoredRecording, Table, Wanted, Warning,
 };
-use crate::store::{self, Store};
+use crate::store::{self, Object, Store};
 use crate::{Error, Result};
 
 /// Reads the manifest of the export in `folder`, and nothing else.
@@ -22,7 +22,8 @@ pub fn open(folder: &str, store: &Store) -> Result<Arc<dyn Source>> {
     let source = ParquetSource {
         export: Arc::new(OpenExport {
             serial: OPENED.fetch_add(1, Ordering::Relaxed),
-            folder: folder.to_owned(),
+            folder: store::absolute(folder),
+            manifest: object.clone(),
             location: store::display(folder).to_string(),
             store: store.clone(),
         }),
@@ -49,6 +50,7 @@ pub(super) struct OpenExport {
     /// Keeps its entries in the caches apart from those of an earlier export in the same place.
     pub serial: u64,
     pub folder: String,
+    pub manifest: Arc<dyn Object>,
     /// The folder, as it may be shown.
     pub location: String,
     pub store: Store,

@@ -84,6 +84,8 @@ impl ParquetTable {
                 ))?)?)?,
                 false => Misfits::default(),
             };
+            // Files are opened late, and those of another export can have the very same sizes.
+            self.export.manifest.reader()?;
             let weight = (data.group_count() + 1) * self.columns.len();
             Ok((Arc::new(OpenFile { key, data, misfits }), weight))
         })

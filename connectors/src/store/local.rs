@@ -6,14 +6,30 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
 
-use super::{Object, Reader};
+use super::{Object, Reader, path_of};
 use crate::{Error, Result};
 
 pub(super) fn open(location: &str, bytes_read: &Arc<AtomicU64>) -> Result<Arc<dyn Object>> {
     // SQLite keeps a journal beside the target of a link, and the working folder may change.
-    let path = fs::canonicalize(location).map_err(|error| Error::opening(location, error))?;
+    let path =
+        fs::canonicalize(path_of(location)).map_err(|error| Error::opening(location, error))?;
     LocalFile::open(location.to_owned(), path, bytes_read)
+}
+
+/// The same for all names of a local file or folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FileId {
+    device: u64,
+    inode: u64,
+}
+
+impl FileId {
+    /// Follows links. `None` if nothing is there.
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        path.metadata().ok().map(|found| Self { device: found.dev(), inode: found.ino() })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -24,9 +40,11 @@ struct LocalFile {
     bytes_read: Arc<AtomicU64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 struct Stamp {
     inode: u64,
+    /// A new file often gets the inode of one that was just removed. Not every file system says.
+    created: Option<SystemTime>,
     size: u64,
     modified: (i64, i64),
 }
@@ -34,7 +52,17 @@ struct Stamp {
 impl Stamp {
     fn of(metadata: &Metadata) -> Self {
         let modified = (metadata.mtime(), metadata.mtime_nsec());
-        Self { inode: metadata.ino(), size: metadata.len(), modified }
+        let created = metadata.created().ok();
+        Self { inode: metadata.ino(), created, size: metadata.len(), modified }
+    }
+
+    fn is_unchanged_from(self, then: Self) -> bool {
+        (self.inode, self.size, self.modified) == (then.inode, then.size, then.modified)
+    }
+
+    fn has_grown_from(self, then: Self) -> bool {
+        let is_as_old = self.created.zip(then.created).is_none_or(|(now, then)| now == then);
+        self.inode == then.inode && is_as_old && self.size >= then.size
     }
 }
 
@@ -49,7 +77,12 @@ impl LocalFile {
     }
 
     fn open_reader(&self, may_grow: bool) -> Result<Box<dyn Reader>> {
-        let file = File::open(&self.path).map_err(|error| Error::io(&self.location, error))?;
+        let file = File::open(&self.path).map_err(|error| match error.kind() {
+            ErrorKind::NotFound => {
+                Error::unreadable(&self.location, "the file was removed while it was being read")
+            }
+            _ => Error::io(&self.location, error),
+        })?;
         let reader = LocalReader { object: self.clone(), file, may_grow };
         reader.check_unchanged()?;
         Ok(Box::new(reader))
@@ -117,7 +150,8 @@ impl Reader for LocalReader {
     fn check_unchanged(&self) -> Result<()> {
         let metadata = self.file.metadata().map_err(|e| Error::io(&self.object.location, e))?;
         let (now, then) = (Stamp::of(&metadata), self.object.stamp);
-        let has_grown = self.may_grow && now.inode == then.inode && now.size >= then.size;
-        if now == then || has_grown { Ok(()) } else { Err(self.object.changed()) }
+        let is_intact =
+            if self.may_grow { now.has_grown_from(then) } else { now.is_unchanged_from(then) };
+        if is_intact { Ok(()) } else { Err(self.object.changed()) }
     }
 }

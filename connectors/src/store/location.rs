@@ -4,6 +4,8 @@
 
 use std::borrow::Cow;
 
+use super::{location_of, path_of};
+
 /// The part before `://`, if `location` is a URL.
 pub(crate) fn scheme(location: &str) -> Option<&str> {
     let (scheme, _) = location.split_once("://")?;
@@ -53,6 +55,12 @@ pub fn join(folder: &str, name: &str) -> String {
         return name.to_owned();
     }
     format!("{}/{name}", folder.trim_end_matches('/'))
+}
+
+/// A location that stays right if the working folder changes.
+pub fn absolute(location: &str) -> String {
+    let path = (!is_remote(location)).then(|| std::path::absolute(path_of(location)).ok());
+    path.flatten().map_or_else(|| location.to_owned(), location_of)
 }
 
 /// The folder and the last name. The folder of a bare name is empty.

@@ -11,24 +11,30 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub use location::{display, is_remote, join};
+pub(crate) use local::FileId;
+pub use location::{absolute, display, is_remote, join};
 pub(crate) use location::{is_web, split};
+use parking_lot::Mutex;
 pub(crate) use remote::{Remote, Upload};
+pub use rocpd_schema::path::{location_of, path_of};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, text};
 
 /// Opens objects by path or URL. Clones share their state.
 ///
-/// A store remembers the first version that it saw of each remote object and folder.
+/// A store remembers the first version that it saw of each remote object and folder, and the inputs
+/// that were listed through it.
 #[derive(Clone, Debug)]
 pub struct Store {
     bytes_read: Arc<AtomicU64>,
     remote: Arc<Remote>,
+    inputs: Arc<Mutex<Vec<String>>>,
 }
 
 /// Whose keys sign requests to S3.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum S3Access {
     /// Those in the `AWS_*` variables, or else in a profile in `~/.aws`.
     #[default]
@@ -66,7 +72,8 @@ impl Store {
         variables: impl IntoIterator<Item = (String, String)>,
     ) -> Self {
         let bytes_read = Arc::<AtomicU64>::default();
-        Self { remote: Arc::new(Remote::new(access, variables, bytes_read.clone())), bytes_read }
+        let remote = Arc::new(Remote::new(access, variables, bytes_read.clone()));
+        Self { bytes_read, remote, inputs: Arc::default() }
     }
 
     /// Pins the object to the version that it has now.
@@ -77,10 +84,18 @@ impl Store {
         }
     }
 
+    /// Whether anything has this name, be it a folder or a link that dangles.
+    pub fn exists(&self, location: &str) -> bool {
+        match is_remote(location) {
+            true => self.open(location).is_ok() || self.list(location).is_ok(),
+            false => path_of(location).symlink_metadata().is_ok(),
+        }
+    }
+
     /// Reads a text file as [`text::decode`] does.
     pub fn read_text(&self, location: &str) -> Result<String> {
         if !is_remote(location) {
-            return text::read(location);
+            return text::read(path_of(location));
         }
         let object = self.open(location)?;
         let mut bytes = vec![0; object.size().min(text::MAX_BYTES + 1) as usize];
@@ -97,9 +112,9 @@ impl Store {
         let entry = |entry: fs::DirEntry| {
             let kind = entry.file_type()?;
             let is_folder = kind.is_dir() || kind.is_symlink() && entry.path().is_dir();
-            Ok(Entry { name: entry.file_name().to_string_lossy().into_owned(), is_folder })
+            Ok(Entry { name: location_of(entry.file_name()), is_folder })
         };
-        fs::read_dir(folder)
+        fs::read_dir(path_of(folder))
             .and_then(|entries| entries.map(|found| entry(found?)).collect())
             .map_err(|error| Error::opening(folder, error))
     }
@@ -107,6 +122,16 @@ impl Store {
     /// Bytes read so far, from all objects.
     pub fn bytes_read(&self) -> u64 {
         self.bytes_read.load(Ordering::Relaxed)
+    }
+
+    /// The absolute locations of all that [`crate::inputs::list`] has found. They include the
+    /// inputs that a session goes on to skip, which an output must spare all the same.
+    pub fn inputs(&self) -> Vec<String> {
+        self.inputs.lock().clone()
+    }
+
+    pub(crate) fn remember_inputs<'a>(&self, locations: impl Iterator<Item = &'a str>) {
+        self.inputs.lock().extend(locations.map(absolute));
     }
 
     pub(crate) fn remote(&self) -> &Remote {
@@ -121,7 +146,7 @@ pub trait Object: Send + Sync + Debug {
 
     /// What [`Store::open`] takes to open the object on another machine. It may hold a secret.
     fn address(&self) -> String {
-        self.local_path().and_then(Path::to_str).unwrap_or(self.location()).to_owned()
+        self.local_path().map_or_else(|| self.location().to_owned(), location_of)
     }
 
     fn size(&self) -> u64;

@@ -3,12 +3,13 @@
 mod definitions;
 mod rows;
 
-use std::path::Path;
+use std::io;
 
 use rocpd_schema::tables::{self, quote};
 use rocpd_schema::{Version, views};
 use rusqlite::{Connection, ErrorCode};
 
+use crate::output::Staging;
 use crate::source::{Batch, Column, StoredRecording};
 use crate::{Error, Result};
 
@@ -39,23 +40,18 @@ pub struct NewTable<'a> {
 }
 
 impl DatabaseWriter {
-    /// `path` is a staged file that does not exist yet, so it needs no journal.
-    pub fn create(path: &Path, location: &str) -> Result<Self> {
-        let open = || {
-            let connection = Connection::open(path)?;
+    /// Stages the database `name`. Nobody sees it before it is whole, so it needs no journal.
+    pub fn create(staging: &Staging, name: &str) -> Result<Self> {
+        let location = staging.location(name);
+        let connection = Connection::open(staging.database(name)?).and_then(|connection| {
             connection.execute_batch(
                 "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA foreign_keys = OFF;
                  PRAGMA cache_size = -65536; BEGIN",
             )?;
             Ok(connection)
-        };
-        let connection = open().map_err(|error| failed(location, error))?;
-        Ok(Self {
-            connection,
-            location: location.to_owned(),
-            recorded: Vec::new(),
-            first_recording: None,
-        })
+        });
+        let connection = connection.map_err(|e| Error::io(&location, io::Error::other(e)))?;
+        Ok(Self { connection, location, recorded: Vec::new(), first_recording: None })
     }
 
     /// Writes the rows that `read` gives, whose columns are the table's.
@@ -93,7 +89,7 @@ impl DatabaseWriter {
             quote(&format!("rocpd_metadata{}", recording.suffix))
         );
         let updated = self.connection.execute(&sql, [&recording.suffix, &recording.guid]);
-        updated.map(drop).map_err(|error| failed(&self.location, error))
+        updated.map(drop).map_err(|error| self.failed(error))
     }
 
     /// Adds the unsuffixed views and the standard ones, then each of `other_views` whose name is
@@ -123,12 +119,17 @@ impl DatabaseWriter {
         for view in views::STANDARD.iter().filter(|view| !self.has(view.name())) {
             view.create_sql(&has).map_or(Ok(()), |sql| self.execute(&sql))?;
         }
-        let is_refused = |(name, sql): &&(String, String)| {
-            !self.has(name) && (!sql.starts_with("CREATE VIEW ") || self.execute(sql).is_err())
-        };
-        let refused = other_views.iter().filter(is_refused).map(|(name, _)| name.clone()).collect();
+        let mut refused = Vec::new();
+        for (name, sql) in other_views.iter().filter(|(name, _)| !self.has(name)) {
+            match sql.starts_with("CREATE VIEW ").then(|| self.connection.execute(sql, [])) {
+                Some(Ok(_)) => {}
+                Some(Err(error)) if is_of_the_disk(&error) => return Err(self.failed(error)),
+                _ => refused.push(name.clone()),
+            }
+        }
         self.execute("COMMIT")?;
-        self.connection.close().map_err(|(_, error)| failed(&self.location, error))?;
+        let closed = self.connection.close();
+        closed.map_err(|(_, error)| Error::io(&self.location, io::Error::other(error)))?;
         Ok(refused)
     }
 
@@ -159,7 +160,7 @@ impl DatabaseWriter {
             if let Err(error) = rows::insert(&self.connection, name, &batch?)? {
                 return match error.sqlite_error_code() {
                     Some(ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch) => Ok(false),
-                    _ => Err(failed(&self.location, error).into()),
+                    _ => Err(self.failed(error).into()),
                 };
             }
         }
@@ -172,7 +173,19 @@ impl DatabaseWriter {
     }
 
     fn execute(&self, sql: &str) -> Result<()> {
-        self.connection.execute(sql, []).map(drop).map_err(|error| failed(&self.location, error))
+        self.connection.execute(sql, []).map(drop).map_err(|error| self.failed(error))
+    }
+
+    /// SQLite says only "disk I/O error" of a quota or a limit on a file's size.
+    fn failed(&self, error: rusqlite::Error) -> Error {
+        // SAFETY: the handle is that of an open connection, and the call only reads from it.
+        let number = unsafe { rusqlite::ffi::sqlite3_system_errno(self.connection.handle()) };
+        let cause = match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => io::Error::from_raw_os_error(libc::ENOSPC),
+            Some(ErrorCode::SystemIoFailure) if number != 0 => io::Error::from_raw_os_error(number),
+            _ => io::Error::other(error),
+        };
+        Error::io(&self.location, cause)
     }
 }
 
@@ -180,6 +193,6 @@ fn contains(names: &[String], name: &str) -> bool {
     names.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
-fn failed(location: &str, error: rusqlite::Error) -> Error {
-    Error::io(location, std::io::Error::other(error))
+fn is_of_the_disk(error: &rusqlite::Error) -> bool {
+    matches!(error.sqlite_error_code(), Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure))
 }

@@ -26,6 +26,7 @@ use datafusion::execution::{SessionState, SessionStateBuilder};
 use futures::future::try_join_all;
 use itertools::Itertools;
 use rocpd_connectors::store::S3Access;
+use rocpd_connectors::store::path_of;
 use rocpd_connectors::text;
 pub use worker::Worker;
 
@@ -92,9 +93,12 @@ impl fmt::Debug for Cluster {
 fn addresses(words: &[String]) -> Result<Vec<String>> {
     let mut addresses = Vec::new();
     for word in words {
-        let list = word.strip_prefix('@').map_or_else(|| Ok(word.clone()), text::read)?;
+        let list = match word.strip_prefix('@') {
+            Some(file) => text::read(path_of(file))?,
+            None => word.clone(),
+        };
         let lines = list.lines().filter_map(|line| line.split('#').next());
-        let found = lines.flat_map(|line| line.split([',', ' ', '\t'])).filter(|a| !a.is_empty());
+        let found = lines.flat_map(|line| line.split(',')).flat_map(str::split_whitespace);
         let found = found.map(str::to_owned).collect_vec();
         if found.is_empty() {
             return Err(Error::Usage(format!("`{word}` names no worker")));

@@ -64,11 +64,7 @@ struct Described {
 impl Described {
     fn of(recording: &Recording) -> Self {
         let mut input = recording.input.clone();
-        if !store::is_remote(&input.location)
-            && let Ok(absolute) = std::path::absolute(&input.location)
-        {
-            input.location = absolute.to_string_lossy().into_owned();
-        }
+        input.location = store::absolute(&input.location);
         Self {
             input,
             version: recording.source.version(),

@@ -34,8 +34,7 @@ impl Session {
         let plan = has_parquet.then(|| parquet::plan(self, &selected, options)).transpose()?;
         let statistics = Statistics::gather(self, &selected, options)?;
 
-        let destination =
-            Destination::new(&options.directory, &self.store).protecting(self.inputs());
+        let destination = Destination::new(&options.directory, &self.store);
         let staging = destination.stage();
         let temporary_folder = options.temporary_folder.clone().unwrap_or_else(std::env::temp_dir);
         let formats = options.formats.iter().unique().collect_vec();
@@ -105,9 +104,7 @@ impl Session {
 
     /// A kind of event without rows makes no file, so an earlier one could pass for ours.
     fn report_stale(&self, unwritten: impl Iterator<Item = String>) {
-        let exists = |location: &String| {
-            !store::is_remote(location) && std::path::Path::new(location).exists()
-        };
+        let exists = |location: &String| !store::is_remote(location) && self.store.exists(location);
         let stale = unwritten.filter(exists).join(", ");
         if !stale.is_empty() {
             self.monitor()

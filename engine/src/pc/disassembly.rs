@@ -155,7 +155,7 @@ impl RecordingCode {
             recording.input.kind == Kind::Database && !store::is_remote(recording.location());
         // The working folder may change before the session ends.
         let target = (writes_back && is_local_database && table.is_some())
-            .then(|| std::fs::canonicalize(&recording.input.location).ok());
+            .then(|| std::fs::canonicalize(store::path_of(&recording.input.location)).ok());
         let (code_objects, stored, verified) = Default::default();
         let code = Self {
             recording: recording.clone(),

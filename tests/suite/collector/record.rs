@@ -171,3 +171,17 @@ fn what_is_missing_is_named_before_anything_runs() {
     refusal(run("./absent"), 127, "cannot run ./absent");
     refusal(run("./script"), 126, "cannot run ./script");
 }
+
+#[test]
+fn any_folder_is_recorded_into() {
+    use std::os::unix::ffi::OsStrExt;
+    let (scratch, name) = (Scratch::new(), std::ffi::OsStr::from_bytes(b"a b #1 ?\xE9 [x]"));
+    let script =
+        scratch.write(Path::new(name).join("script"), format!("{ONE_KERNEL}0 flood 1 1 0\n"));
+    let run = scratch.rocpd(["record", "-o", "run", "-d"]).arg(name).env("ROCM_PATH", rocm());
+    let mut command = run.arg("--").arg(player()).arg(script).into_command();
+    assert!(command.current_dir(scratch.path(name)).output().unwrap().status.success());
+    let recording = scratch.path(name).join(name).join(RECORDING);
+    let input = ["-i".as_ref(), recording.as_os_str()];
+    assert_eq!(scratch.query(input, "SELECT count(*) FROM kernels").value(), "1");
+}

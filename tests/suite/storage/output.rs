@@ -17,9 +17,8 @@ fn destination(scratch: &Scratch) -> Destination {
 fn stage(scratch: &Scratch, text: &str) -> Staging {
     let staging = destination(scratch).stage();
     staging.file("a").unwrap().write_all(text.as_bytes()).unwrap();
-    fs::write(staging.folder("b").unwrap().join(text), text).unwrap();
-    staging.remove("obsolete").unwrap();
-    fs::write(staging.path("sub/c").unwrap(), text).unwrap();
+    fs::write(staging.folder("b", |_| true).unwrap().join(text), text).unwrap();
+    fs::write(staging.database("sub/c").unwrap(), text).unwrap();
     staging
 }
 
@@ -33,7 +32,7 @@ fn assert_published(scratch: &Scratch, text: &str) {
 #[test]
 fn the_earlier_output_stays_until_the_new_one_is_published() {
     let scratch = Scratch::new();
-    scratch.write("out/obsolete", "");
+    scratch.write("out/sub/c-wal", "");
     assert_eq!(stage(&scratch, "one").publish().unwrap().len(), 3);
     drop(stage(&scratch, "two"));
     assert_published(&scratch, "one");
@@ -44,16 +43,16 @@ fn the_earlier_output_stays_until_the_new_one_is_published() {
 }
 
 #[test]
-fn a_publication_that_fails_half_way_is_undone() {
+fn a_name_that_is_taken_meanwhile_stops_the_whole_publication() {
     let scratch = Scratch::new();
     stage(&scratch, "one").publish().unwrap();
-    scratch.write("out/obsolete", "");
+    scratch.write("out/sub/c-wal", "");
     let staging = stage(&scratch, "two");
     staging.file("last").unwrap();
     fs::create_dir(scratch.path("out/last")).unwrap();
     assert!(staging.publish().unwrap_err().to_string().contains("last: exists and is not a"));
     fs::remove_dir(scratch.path("out/last")).unwrap();
-    fs::remove_file(scratch.path("out/obsolete")).unwrap();
+    fs::remove_file(scratch.path("out/sub/c-wal")).unwrap();
     assert_published(&scratch, "one");
 }
 
@@ -72,7 +71,7 @@ fn commands_that_share_a_folder_do_not_mix_their_outputs() {
 #[test]
 fn no_output_replaces_an_input() {
     let scratch = Scratch::new();
-    for name in ["out/a.db", "out/trace/b.db", "out/parquet/part", "c.db"] {
+    for name in ["out/a.db", "out/trace/b.db", "out/parquet/0-0.parquet", "c.db"] {
         scratch.write(name, "input");
     }
     symlink("out", scratch.path("link")).unwrap();
@@ -80,12 +79,15 @@ fn no_output_replaces_an_input() {
     let inputs = ["link/a.db", "out/trace/b.db", "out/parquet", "c.db"];
     let inputs = inputs.map(|name| scratch.path(name).display().to_string());
     let staging = destination(&scratch).protecting(inputs).stage();
-    let files = ["a.db", "../link/./a.db", "new/../a.db", "c.db", "parquet/part"];
+    let files =
+        ["a.db", "a.db-wal", "../link/./a.db", "new/../a.db", "c.db", "parquet/0-0.parquet"];
     let files = files.map(|name| staging.path(name));
-    for refused in files.into_iter().chain([staging.folder("trace"), staging.folder("parquet")]) {
+    let folders = ["trace", "parquet"].map(|name| staging.folder(name, |_| true));
+    for refused in files.into_iter().chain(folders) {
         assert!(refused.unwrap_err().to_string().contains("would replace the input"));
     }
-    assert!(staging.remove("a.db").is_err() && staging.folder(".").is_err());
+    assert!(staging.folder(".", |_| true).is_err());
+    scratch.write("out/parquet/summary.csv", "an earlier report");
     staging.file("parquet/summary.csv").unwrap();
 }
 
@@ -100,6 +102,6 @@ fn what_a_killed_command_left_is_removed_later() {
         let hour_ago = SystemTime::now() - Duration::from_secs(3600);
         File::open(folder).unwrap().set_modified(hour_ago).unwrap();
     }
-    destination(&scratch).write("b", "x").unwrap();
+    destination(&scratch).stage().file("b").unwrap();
     assert!(in_use.exists() && !fs::exists(abandoned).unwrap());
 }

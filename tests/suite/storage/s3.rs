@@ -255,15 +255,15 @@ fn folders_globs_and_lists_expand_as_on_a_disk() {
 #[test]
 fn outputs_appear_together_and_replace_a_folder_whole() {
     let (bucket, large) = (Bucket::create(), noise(17 << 20));
-    for key in ["out/trace/stale", "out/trace/kept", "out/trace.def", "out/old.csv"] {
+    for key in ["out/trace/stale", "out/trace/kept", "out/trace.def", "out/new.db-wal"] {
         bucket.put(key, "earlier");
     }
     let stage = |store: &Store| {
         let staging = Destination::new(&bucket.url("out/"), store).stage();
         staging.file("large #1.csv").unwrap().write_all(&large).unwrap();
         staging.file("empty.csv").unwrap();
-        std::fs::write(staging.folder("trace").unwrap().join("kept"), "new").unwrap();
-        staging.remove("old.csv").unwrap();
+        std::fs::write(staging.folder("trace", |_| true).unwrap().join("kept"), "new").unwrap();
+        std::fs::write(staging.database("new.db").unwrap(), "new").unwrap();
         staging
     };
     let before = bucket.keys();
@@ -276,13 +276,14 @@ fn outputs_appear_together_and_replace_a_folder_whole() {
     assert!(bucket.unfinished_uploads().is_empty());
 
     stage(&bucket.store(&[])).publish().unwrap();
-    let expected = ["out/empty.csv", "out/large #1.csv", "out/trace.def", "out/trace/kept"];
+    let expected =
+        ["out/empty.csv", "out/large #1.csv", "out/new.db", "out/trace.def", "out/trace/kept"];
     assert_eq!(bucket.keys(), expected);
     assert!(bucket.get("out/large #1.csv") == large);
     assert_eq!(bucket.get("out/trace/kept"), b"new");
 
     let out = Destination::new(&bucket.url("out"), &bucket.store(&[]));
-    let refused = out.protecting([bucket.url("out/trace/kept")]).stage().folder("trace");
+    let refused = out.protecting([bucket.url("out/trace/kept")]).stage().folder("trace", |_| true);
     assert!(refused.unwrap_err().to_string().contains("would replace the input"));
 }
 

@@ -7,6 +7,7 @@ use std::io;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use rocpd_connectors::export::choose;
+use rocpd_connectors::store::{location_of, path_of};
 use rocpd_engine::internal::{AgentIndex, ConvertOptions, CsvDialect, ExportFormat};
 
 use crate::error::{Error, Result};
@@ -195,12 +196,12 @@ fn spool(options: &mut ConvertOptions, stream: Stream) -> Result<tempfile::TempD
     let parent = options.temporary_folder.clone().unwrap_or_else(std::env::temp_dir);
     let folder = tempfile::tempdir_in(&parent)
         .map_err(|error| Error::failed(error).within(parent.display()))?;
-    options.directory = folder.path().to_string_lossy().into_owned();
+    options.directory = location_of(folder.path());
     options.name = "out".to_owned();
     Ok(folder)
 }
 
 fn copy(path: &str, out: &mut dyn io::Write) -> Result<()> {
-    io::copy(&mut File::open(path)?, out)?;
+    io::copy(&mut File::open(path_of(path))?, out)?;
     Ok(())
 }

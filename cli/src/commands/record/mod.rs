@@ -10,6 +10,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rocpd_connectors::store::{self, location_of, path_of};
 use rocpd_schema::collected::settings;
 use rocpd_schema::launcher::LAUNCHERS;
 use tracing::TracingFlags;
@@ -32,16 +33,16 @@ pub(crate) struct Args {
 
     /// The folder to record into [default: the current one]
     #[arg(short = 'd', long, visible_alias = "output-directory", value_name = "FOLDER")]
-    #[arg(env = "ROCPD_OUTPUT_PATH")]
+    #[arg(env = "ROCPD_OUTPUT_PATH", value_parser = flags::location())]
     output_path: Option<String>,
 
     /// Each process writes the folder NAME_results.rocpd. Placeholders describe that process
     /// [default: %hostname%/%pid%]
-    #[arg(short = 'o', long, value_name = "NAME", env = "ROCPD_OUTPUT_NAME")]
+    #[arg(short = 'o', long, value_name = "NAME", env = "ROCPD_OUTPUT_NAME", value_parser = flags::location())]
     output_file: Option<String>,
 
     /// Where ROCm is installed [default: $ROCM_PATH, the library path, or /opt/rocm]
-    #[arg(long, value_name = "FOLDER", value_parser = flags::local_path)]
+    #[arg(long, value_name = "FOLDER", value_parser = flags::local_path())]
     rocm_root: Option<PathBuf>,
 
     #[command(flatten)]
@@ -58,8 +59,11 @@ pub(crate) fn run(args: Args) -> Result<()> {
     command
         .args(arguments)
         .envs(args.tracing.variables())
-        .env(settings::OUTPUT_PATH, &folder)
-        .envs(args.output_file.map(|name| (settings::OUTPUT_NAME, flags::expand_home(&name))))
+        .env(settings::OUTPUT_PATH, path_of(&folder))
+        .envs(
+            args.output_file
+                .map(|name| (settings::OUTPUT_NAME, path_of(&flags::expand_home(&name)))),
+        )
         .env("ROCPROFILER_REGISTER_LIBRARY", &sdk)
         .env("ROCP_TOOL_LIBRARIES", with_entry("ROCP_TOOL_LIBRARIES", &collector));
     // It takes over from the older libroctx64, whose ranges the SDK would not see.
@@ -79,8 +83,10 @@ pub(crate) fn run(args: Args) -> Result<()> {
 /// Absolute, as a script may change directory before it starts the real program. Placeholders are
 /// left for the collector.
 fn output_folder(flag: Option<String>) -> Result<String> {
-    let given = flag.or_else(|| std::env::var(settings::OUTPUT_PATH).ok()).unwrap_or_default();
-    if rocpd_connectors::store::is_remote(&given) {
+    let given = flag
+        .or_else(|| std::env::var_os(settings::OUTPUT_PATH).map(location_of))
+        .unwrap_or_default();
+    if store::is_remote(&given) {
         return Err(Error::usage("the collector writes only to a local or a shared file system"));
     }
     let given = flags::expand_home(&given);
@@ -89,9 +95,8 @@ fn output_folder(flag: Option<String>) -> Result<String> {
     }
     let here = std::env::current_dir()
         .map_err(|error| Error::failed(format!("the current folder: {error}")))?;
-    let here =
-        here.to_str().ok_or_else(|| Error::failed("the current folder's path is not UTF-8"))?;
-    Ok(if given.is_empty() { here.to_owned() } else { rocpd_connectors::store::join(here, &given) })
+    let here = location_of(here);
+    Ok(if given.is_empty() { here } else { store::join(&here, &given) })
 }
 
 /// A variable's list, with one more library. It ends in a colon, as SDK 1.0.0 drops whatever

@@ -13,7 +13,7 @@ use task::Task;
 
 use super::manifest::{self, FileEntry, Manifest, RecordingEntry, TableEntry};
 use crate::export::Export;
-use crate::inputs::PARQUET_MARKER;
+use crate::inputs::{PARQUET_MARKER, is_parquet_part};
 use crate::source::{Column, Part, StoredRecording, Table, Warning};
 use crate::{Error, Result, parallel};
 
@@ -73,7 +73,7 @@ pub enum Origin {
 /// Gives the number of cells of each relation that other readers will see as NULL.
 pub fn write(export: &Export, plan: &Plan) -> Result<BTreeMap<String, u64>> {
     let root = &Root {
-        staged: export.folder("parquet")?,
+        staged: export.folder("parquet", is_parquet_part)?,
         location: export.destination.location(&export.file_name("parquet")),
     };
     let mut tasks = Vec::new();
