@@ -1,11 +1,11 @@
 //! PC sampling. No real capture is to be had, so the profiles are generated; the code objects are real.
 
 mod blobs;
-mod code;
+pub(crate) mod code;
 mod commands;
 mod decoder;
 mod exports;
-mod fixture;
+pub(crate) mod fixture;
 mod merged;
 mod names;
 mod report;
