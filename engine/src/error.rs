@@ -1,15 +1,19 @@
+//! Why a call failed.
+
+use std::io;
 use std::sync::Arc;
 
 use arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
 
+/// What this crate's calls give.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Each message is whole, and meant for the user.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// Reading an input or writing an output failed.
+    /// Reading an input or writing an output failed. Of its field, only the message is promised.
     #[error(transparent)]
     File(Arc<rocpd_connectors::Error>),
     /// An option's value is malformed.
@@ -21,6 +25,7 @@ pub enum Error {
     /// DataFusion cannot give SQLite's answer to this query.
     #[error("{0}")]
     Unsupported(String),
+    /// See [`Monitor::cancel`](crate::Monitor::cancel).
     #[error("interrupted")]
     Cancelled,
     /// DataFusion failed to plan or run a query.
@@ -33,10 +38,21 @@ pub enum Error {
 
 impl Error {
     /// Whether the fault lies in the command line: a bad value, or an input that is not there.
+    #[doc(hidden)]
     pub fn is_usage(&self) -> bool {
         use rocpd_connectors::Error::Missing;
         matches!(self, Self::Usage(_))
             || matches!(self, Self::File(error) if matches!(**error, Missing { .. }))
+    }
+
+    pub(crate) fn no_threads(error: io::Error) -> Self {
+        Self::Failed(format!("cannot start threads: {error}"))
+    }
+
+    pub(crate) fn temporary_file(error: io::Error) -> Self {
+        let folder = std::env::temp_dir();
+        let location = format!("a temporary file in {} (TMPDIR moves it)", folder.display());
+        rocpd_connectors::Error::io(location, error).into()
     }
 
     /// Whether an operator that cannot spill met the memory limit.
@@ -45,7 +61,7 @@ impl Error {
     }
 
     /// Whether a cell did not fit its column's type.
-    pub fn is_misfit(&self) -> bool {
+    pub(crate) fn is_misfit(&self) -> bool {
         use rocpd_connectors::Error::Misfit;
         matches!(self, Self::File(error) if matches!(**error, Misfit { .. }))
     }

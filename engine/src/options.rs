@@ -14,12 +14,15 @@ pub struct Options {
     pub skip_unreadable: bool,
     /// Read only these ranks.
     pub ranks: Option<Ranks>,
+    /// Read only this part of the run.
     pub window: WindowOptions,
+    /// What runs queries.
     pub engine: Engine,
     /// By default, as many as suit the machine.
     pub threads: Option<usize>,
     /// Bytes that sorts, joins and aggregates may hold before they spill to disk.
     pub memory_limit: Option<u64>,
+    /// Whose keys sign requests to S3.
     pub s3_access: S3Access,
     /// Workers to run scans on: each `HOST:PORT`, several with commas, or `@FILE` for a list.
     pub workers: Vec<String>,
@@ -27,6 +30,7 @@ pub struct Options {
     pub token_file: Option<PathBuf>,
     /// A regular expression for the names of communication kernels, in place of the usual ones.
     pub comm_pattern: Option<String>,
+    /// Hears notices, shows progress and cancels work.
     pub monitor: Monitor,
     /// Do not store the instructions that were disassembled in their inputs when the session ends.
     pub no_cache_disassembly: bool,
@@ -41,7 +45,9 @@ pub enum Engine {
     /// DataFusion where it gives SQLite's answer, else the bundled SQLite.
     #[default]
     Auto,
+    /// A query that needs SQLite fails with [`Error::Unsupported`].
     DataFusion,
+    /// The bundled SQLite, on one core.
     Sqlite,
 }
 

@@ -9,6 +9,12 @@ use std::sync::Arc;
 
 use datafusion::error::DataFusionError;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use tokio::runtime::{Builder, Runtime};
+
+use crate::Error;
+
+/// Planning recurses once for each level of a query's nesting.
+pub(crate) const STACK_BYTES: usize = 16 << 20;
 
 const MAX_SHARED_THREADS: usize = 16;
 const MAX_SHARED_MEMORY: u64 = 16 << 30;
@@ -67,6 +73,13 @@ impl Resources {
             .with_max_spill_merge_fan_in(MAX_MERGED_FILES)
             .build_arc()
     }
+}
+
+/// Threads that can run plans.
+pub(crate) fn start_threads(count: usize) -> crate::Result<Runtime> {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(count).thread_stack_size(STACK_BYTES).enable_all();
+    builder.build().map_err(Error::no_threads)
 }
 
 /// Parses a size such as `512M`, `1.5GB` or `2GiB`. As in Slurm, every unit is a power of 1024.

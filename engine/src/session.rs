@@ -12,11 +12,8 @@ use tokio::runtime::{Handle, Runtime};
 
 use crate::catalog::{Catalog, Problem};
 use crate::cluster::Cluster;
-use crate::resources::Resources;
+use crate::resources::{Resources, STACK_BYTES, start_threads};
 use crate::{Error, Monitor, Options, Result, planner, statement};
-
-/// Planning recurses once for each level of a query's nesting.
-pub(crate) const STACK_BYTES: usize = 16 << 20;
 
 /// Profiles that are open for queries, as one database. Its methods block.
 pub struct Session {
@@ -74,10 +71,12 @@ impl Session {
     }
 
     /// Bytes read from the inputs so far, by this process.
+    #[doc(hidden)]
     pub fn bytes_read(&self) -> u64 {
         self.store.bytes_read()
     }
 
+    /// The one in the session's options.
     pub fn monitor(&self) -> &Monitor {
         &self.options.monitor
     }
@@ -170,20 +169,13 @@ impl Session {
         // Tokio refuses to block a thread that already runs async code, as our caller's does.
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-            let joined = thread.spawn_scoped(scope, wait).map_err(no_threads)?.join();
+            let joined = thread.spawn_scoped(scope, wait).map_err(Error::no_threads)?.join();
             joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
     fn runtime(&self) -> Result<&Runtime> {
-        let runtime = self.runtime.get_or_init(|| {
-            tokio::runtime::Builder::new_multi_thread()
-                .worker_threads(self.resources.threads)
-                .thread_stack_size(STACK_BYTES)
-                .enable_all()
-                .build()
-                .map_err(no_threads)
-        });
+        let runtime = self.runtime.get_or_init(|| start_threads(self.resources.threads));
         runtime.as_ref().map_err(Clone::clone)
     }
 }
@@ -196,8 +188,4 @@ impl Drop for Session {
         }
         self.catalog.decoding.close();
     }
-}
-
-fn no_threads(error: std::io::Error) -> Error {
-    Error::Failed(format!("cannot start threads: {error}"))
 }

@@ -155,14 +155,14 @@ class Connection:
         kernel_rename: bool = False,
         agent_index_value: Literal["absolute", "relative", "type-relative"] = "relative",
         keep_environment: bool = False,
-        csv_dialect: Literal["rocpd", "rocprofv3"] = "rocpd",
+        csv_dialect: Literal["rocpd", "rocprofv3", "rocm-7.1"] = "rocpd",
         group_by_queue: bool = False,
         annotate_args: bool = False,
         annotate_pmc: bool = False,
         annotate_kfd: bool = True,
         tables: Words = (),
     ) -> list[str]:
-        """Writes `csv`, `json`, `pftrace`, `otf2` or `parquet`, and returns what it wrote.
+        """Writes `csv`, `json`, `pftrace`, `otf2`, `parquet` or `rocpd`, and returns what it wrote.
 
         >>> db.convert("pftrace", "traces")
         ['traces/out_results.pftrace']

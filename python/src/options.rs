@@ -4,10 +4,8 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use rocpd_connectors::store::location_of;
-use rocpd_engine::resources::parse_size;
-use rocpd_engine::{
-    ConvertOptions, Error, KernelNames, Monitor, Options, Result, S3Access, SummaryOptions,
-};
+use rocpd_engine::internal::{ConvertOptions, KernelNames, SummaryOptions, parse_size};
+use rocpd_engine::{Error, Monitor, Options, Result, S3Access};
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]

@@ -9,7 +9,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyFloat, PyString};
 use rocpd_connectors::store::{location_of, path_of};
-use rocpd_engine::{Analysis, Error, OwnedValue, Params, Report};
+use rocpd_engine::internal::{Analysis, Report};
+use rocpd_engine::{Error, OwnedValue, Params};
 
 use crate::answer::Answer;
 use crate::call::{Caller, raise, warn};

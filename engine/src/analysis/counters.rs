@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::NamedTable;
-use super::table::{Columns, for_each_row};
-use crate::{Params, Result, Session};
+use crate::table::{Columns, for_each_row};
+use crate::{Result, Session};
 
 struct Readings {
     dispatches: i64,
@@ -20,7 +20,7 @@ pub(super) fn tables(session: &Session) -> Result<Vec<NamedTable>> {
                FROM counters_collection GROUP BY 1, 2";
     let mut kernels: BTreeMap<String, BTreeMap<String, Readings>> = BTreeMap::new();
     let mut is_derived: BTreeMap<String, bool> = BTreeMap::new();
-    for_each_row(&session.sql(sql, &Params::none())?, |row| {
+    for_each_row(&session.ask(sql)?, |row| {
         let [kernel, counter] =
             [0, 1].map(|column| row.text(column).unwrap_or_default().to_owned());
         *is_derived.entry(counter.clone()).or_default() |= row.number(2) > Some(0.0);

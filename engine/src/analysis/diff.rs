@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::table::{Columns, map_rows};
+use crate::statement::tokens::literal;
 use crate::summary::{KernelNames, Request, Statistics, durations, layout};
-use crate::{Answer, Error, Params, Result, Session};
+use crate::table::Columns;
+use crate::{Answer, Error, Result, Session};
 
 /// How a run's kernel time differs from a baseline's.
 #[derive(Clone, Debug)]
@@ -62,6 +63,7 @@ impl Change {
 impl Session {
     /// Compares this run with a baseline. With `per_range`, each run is divided by its number of
     /// ROCTx ranges of that text, and the figures are reals.
+    #[doc(hidden)]
     pub fn diff(
         &self,
         baseline: &Self,
@@ -94,9 +96,8 @@ impl Session {
     }
 
     fn count_ranges(&self, text: &str, label: &str) -> Result<f64> {
-        let sql = "SELECT count(*), total(name = ?) FROM roctx_ranges";
-        let answer = self.sql(sql, &Params::positional([text]))?;
-        let counts = map_rows(&answer, |row| Ok((row.integer(0)?, row.number(1))))?;
+        let sql = format!("SELECT count(*), total(name = {}) FROM roctx_ranges", literal(text));
+        let counts = self.read(&sql, |row| Ok((row.integer(0)?, row.number(1))))?;
         let problem = match counts[..] {
             [(_, Some(matches @ 1.0..))] => return Ok(matches),
             [(1.., _)] => format!("no ROCTx range has the text `{text}`"),

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::table::Columns;
 use super::units::{count, duration, share};
 use crate::summary::{KernelNames, Request, Statistics, durations, layout};
+use crate::table::{Columns, Row};
 use crate::{Answer, Result, Session};
 
 /// How many kernels or gaps a finding lists.
@@ -54,6 +54,7 @@ impl Finding {
 
 impl Session {
     /// What `rocpd analyze` says: the most costly first, then the problems of the inputs.
+    #[doc(hidden)]
     pub fn findings(&self) -> Result<Vec<Finding>> {
         let request = Request { kernels: Some(KernelNames::Demangled), ..Request::default() };
         let groups = durations(self, &request)?;
@@ -198,7 +199,7 @@ fn portion(part: i128, whole: i128) -> String {
 }
 
 /// From a row that starts with `hostname` and `agent_abs_index`.
-fn device_name(row: &super::table::Row) -> String {
+fn device_name(row: &Row) -> String {
     let agent = row.number(1).map_or_else(|| "?".to_owned(), |index| index.to_string());
     format!("agent {agent} of {}", row.text(0).unwrap_or("no host"))
 }

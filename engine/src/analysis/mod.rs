@@ -5,7 +5,6 @@ mod counters;
 mod diff;
 mod findings;
 pub(crate) mod queries;
-pub(crate) mod table;
 mod trace;
 mod units;
 
@@ -14,11 +13,11 @@ use std::str::FromStr;
 pub use diff::Diff;
 pub use findings::Finding;
 use itertools::Itertools;
-use table::map_rows;
 pub(crate) use trace::Trace;
 pub use units::format_duration;
 
-use crate::{Answer, Error, Params, Result, Session};
+use crate::table::{Row, map_rows};
+use crate::{Answer, Error, Result, Session};
 
 /// Tables, and what stands in for the ones that the profile cannot give.
 #[derive(Clone, Debug, Default)]
@@ -118,6 +117,7 @@ const ONE_RANK: &str = "only one rank has kernels; give the databases of all ran
 
 impl Session {
     /// The tables of these reports.
+    #[doc(hidden)]
     pub fn analyze(&self, analyses: &[Analysis]) -> Result<Report> {
         let mut report = Report::default();
         for &analysis in analyses.iter().unique() {
@@ -225,11 +225,11 @@ impl Session {
     }
 
     fn has_any(&self, rows: &str) -> Result<bool> {
-        Ok(self.sql(&format!("SELECT 1 FROM {rows} LIMIT 1"), &Params::none())?.num_rows() > 0)
+        Ok(self.ask(&format!("SELECT 1 FROM {rows} LIMIT 1"))?.num_rows() > 0)
     }
 
-    fn read<T>(&self, sql: &str, read: impl FnMut(&table::Row) -> Result<T>) -> Result<Vec<T>> {
-        map_rows(&self.sql(sql, &Params::none())?, read)
+    fn read<T>(&self, sql: &str, read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
+        map_rows(&self.ask(sql)?, read)
     }
 }
 

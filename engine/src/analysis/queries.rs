@@ -2,7 +2,7 @@
 
 use super::NamedTable;
 use crate::summary::KernelNames;
-use crate::{Params, Result, Session};
+use crate::{Result, Session};
 
 pub(crate) struct Query {
     name: &'static str,
@@ -12,7 +12,7 @@ pub(crate) struct Query {
 
 impl Query {
     pub fn run(&self, session: &Session) -> Result<NamedTable> {
-        let rows = session.sql(self.sql, &Params::none())?;
+        let rows = session.ask(self.sql)?;
         Ok(NamedTable::new(self.name, rows).described(self.description))
     }
 }
@@ -29,7 +29,7 @@ pub(crate) fn kernel_distribution(session: &Session, names: KernelNames) -> Resu
            percentile(duration, 90) AS p90_ns, percentile(duration, 99) AS p99_ns
          FROM kernels GROUP BY 1, 2, 3, 4, 5, 6, 7 ORDER BY total_ns DESC, 1, 2, 3, 4, 5, 6, 7"
     );
-    let table = NamedTable::new("kernel_distribution", session.sql(&sql, &Params::none())?);
+    let table = NamedTable::new("kernel_distribution", session.ask(&sql)?);
     Ok(table.described("Durations by kernel and launch shape. Sizes count work-items."))
 }
 

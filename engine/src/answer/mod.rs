@@ -8,9 +8,10 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Schema, SchemaRef};
 pub(crate) use builder::AnswerBuilder;
-use rocpd_connectors::cell::{Cells, Class, OwnedValue, Reading, conform};
+use rocpd_connectors::cell::{Class, OwnedValue, Reading, conform};
 use rocpd_connectors::source::Batch;
 
+use crate::table::owned_rows;
 use crate::{Engine, Error, Result};
 
 /// The complete result of a statement, which can be read any number of times.
@@ -36,6 +37,7 @@ enum Piece {
 
 impl Answer {
     /// An answer of batches that were computed elsewhere.
+    #[doc(hidden)]
     pub fn from_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Result<Self> {
         let mut builder = AnswerBuilder::for_schema(&schema);
         batches.into_iter().try_for_each(|batch| builder.push_record_batch(batch))?;
@@ -63,10 +65,7 @@ impl Answer {
         let mut rows = Vec::with_capacity(self.rows);
         for batch in self.batches() {
             let batch = batch?;
-            let columns = batch.columns().iter().map(|column| Cells::new(column));
-            let columns = columns.collect::<Result<Vec<_>, _>>()?;
-            let values = |row| columns.iter().map(|cells| cells.get(row).into()).collect();
-            rows.extend((0..batch.num_rows()).map(values));
+            rows.extend(owned_rows(batch.columns(), batch.num_rows())?);
         }
         Ok(rows)
     }

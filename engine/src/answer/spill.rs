@@ -28,7 +28,7 @@ pub(super) struct Extent {
 
 impl SpillFile {
     pub(super) fn create() -> Result<Self> {
-        Ok(Self { file: Arc::new(tempfile::tempfile().map_err(failure)?), length: 0 })
+        Ok(Self { file: Arc::new(tempfile::tempfile().map_err(Error::temporary_file)?), length: 0 })
     }
 
     pub(super) fn write(&mut self, batch: &Batch) -> Result<Extent> {
@@ -37,7 +37,7 @@ impl SpillFile {
         let mut writer = StreamWriter::try_new(Vec::new(), &batch.schema())?;
         writer.write(&batch)?;
         let bytes = writer.into_inner()?;
-        self.file.write_all_at(&bytes, self.length).map_err(failure)?;
+        self.file.write_all_at(&bytes, self.length).map_err(Error::temporary_file)?;
         let extent = Extent { file: self.file.clone(), offset: self.length, length: bytes.len() };
         self.length += bytes.len() as u64;
         Ok(extent)
@@ -47,9 +47,10 @@ impl SpillFile {
 impl Extent {
     pub(super) fn read(&self) -> Result<Batch> {
         let mut bytes = vec![0; self.length];
-        self.file.read_exact_at(&mut bytes, self.offset).map_err(failure)?;
+        self.file.read_exact_at(&mut bytes, self.offset).map_err(Error::temporary_file)?;
         let batch = StreamReader::try_new(bytes.as_slice(), None)?.next();
-        let batch = batch.ok_or_else(|| failure(io::ErrorKind::UnexpectedEof.into()))??;
+        let batch =
+            batch.ok_or_else(|| Error::temporary_file(io::ErrorKind::UnexpectedEof.into()))??;
         Ok(Batch { rows: batch.num_rows(), columns: batch.columns().to_vec() })
     }
 }
@@ -62,10 +63,4 @@ fn compact(column: &ArrayRef) -> ArrayRef {
     }
     let text = column.as_string_view_opt().and_then(shrunk);
     text.or_else(|| column.as_binary_view_opt().and_then(shrunk)).unwrap_or_else(|| column.clone())
-}
-
-fn failure(error: io::Error) -> Error {
-    let folder = std::env::temp_dir();
-    let location = format!("a temporary file in {} (TMPDIR moves it)", folder.display());
-    rocpd_connectors::Error::io(location, error).into()
 }

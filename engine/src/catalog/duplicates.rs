@@ -2,11 +2,12 @@
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use rocpd_connectors::cell::{Cells, OwnedValue, Reading};
+use rocpd_connectors::cell::{OwnedValue, Reading};
 use rocpd_connectors::source::{ScanRequest, Table, Wanted};
 
 use super::facts::Facts;
 use super::{Problem, Recording};
+use crate::table::owned_rows;
 use crate::{Monitor, Result};
 
 /// Drops a recording that is there already, and numbers the guid of one that differs.
@@ -85,9 +86,7 @@ fn rows(
     let batches = table.scan(&ScanRequest { columns, ..ScanRequest::default() })?;
     let rows = batches.map(|batch| {
         let batch = batch?;
-        let cells: Vec<_> = batch.columns.iter().map(|column| Cells::new(column)).try_collect()?;
-        let row = |row| cells.iter().map(|column| column.get(row).into()).collect_vec();
-        Ok((0..batch.rows).map(row).collect_vec())
+        owned_rows(&batch.columns, batch.rows)
     });
     Ok(rows.flatten_ok())
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 use rocpd_connectors::Error as FileError;
-use rocpd_connectors::cell::{Cells, Class, OwnedValue};
+use rocpd_connectors::cell::{Class, OwnedValue};
 use rocpd_connectors::source::Part;
 use rocpd_schema::launcher::LAUNCHERS;
 use serde_json::value::RawValue;
@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 use super::Recording;
 use crate::Result;
 use crate::scan::read_stored;
+use crate::table::owned_rows;
 
 /// A recording, with what is needed only to open the job.
 pub(super) struct Facts {
@@ -78,9 +79,5 @@ fn rows(
     else {
         return Ok(Vec::new());
     };
-    let cells =
-        batch.columns.iter().map(|column| Cells::new(column)).collect::<Result<Vec<_>, _>>()?;
-    Ok((0..batch.rows)
-        .map(|row| cells.iter().map(|column| column.get(row).into()).collect())
-        .collect())
+    owned_rows(&batch.columns, batch.rows)
 }

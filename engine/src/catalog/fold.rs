@@ -5,6 +5,7 @@
 //! Otherwise what is left stays SQL, over the scan as a relation of its own.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use rocpd_connectors::cell::Class;
 use rocpd_connectors::source::Column;
@@ -18,8 +19,8 @@ use sqlparser::parser::Parser;
 
 use super::tables::scan_column;
 use super::{Body, Catalog, Relation};
-use crate::Result;
-use crate::scan::{Expr, Join, ScanColumn, ScanTable, Shape, Step};
+use crate::scan::{Expr, Join, ScanColumn, ScanTable, Shape, Step, StoredColumn};
+use crate::{Error, Result};
 
 pub(crate) fn view(
     catalog: &Catalog,
@@ -30,7 +31,9 @@ pub(crate) fn view(
     let mut view = Relation { name: name.to_owned(), hidden, body: Body::Sql(sql.clone()) };
     let parsed =
         Parser::new(&SQLiteDialect {}).try_with_sql(&sql).and_then(|mut p| p.parse_query());
-    let Ok(mut query) = parsed else { return Ok(view) };
+    // Only our own SQL comes here. Unfolded, it would lack its hidden columns.
+    let mut query =
+        parsed.map_err(|error| Error::Failed(format!("cannot parse view `{name}`: {error}")))?;
 
     if let SetExpr::Select(select) = query.body.as_mut()
         && query.with.is_none()
@@ -60,7 +63,7 @@ struct Folder<'a> {
 }
 
 impl VisitorMut for Folder<'_> {
-    type Break = crate::Error;
+    type Break = Error;
 
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<Self::Break> {
         self.fold(&mut query.body, &mut query.order_by)
@@ -143,7 +146,7 @@ struct Tables {
     steps: Vec<Step>,
     aliases: Vec<String>,
     columns: Vec<Vec<Column>>,
-    required: Vec<crate::scan::StoredColumn>,
+    required: Vec<StoredColumn>,
 }
 
 impl Tables {
@@ -296,7 +299,7 @@ impl Tables {
         is_plain.then(|| select.projection.iter().map(column).collect())?
     }
 
-    fn into_scan(self, catalog: &Catalog, columns: Vec<ScanColumn>) -> std::sync::Arc<ScanTable> {
+    fn into_scan(self, catalog: &Catalog, columns: Vec<ScanColumn>) -> Arc<ScanTable> {
         let shape = Shape { steps: self.steps, required: self.required, columns };
         ScanTable::new(shape, catalog.recordings.clone(), catalog.monitor.clone())
     }

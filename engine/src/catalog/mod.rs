@@ -22,6 +22,7 @@ pub use problems::Problem;
 pub(crate) use recording::Recording;
 use rocpd_connectors::source::{Column, Source};
 use rocpd_schema::views;
+pub(crate) use tables::ROWID_NAMES;
 
 use crate::pc::Decoding;
 use crate::scan::ScanTable;
@@ -150,18 +151,20 @@ impl Catalog {
 
     fn make(&self, name: &str) -> Result<Option<Relation>> {
         if let Some(view) = views::find(name) {
-            let mut query = view.query(&|table, column| self.has_column(table, column));
-            if let Some(pattern) = &self.comm_pattern {
-                query.sql = query.sql.replace(views::COMM_PATTERN, &pattern.replace('\'', "''"));
+            let query = view.query(&|table, column| self.has_column(table, column));
+            let mut view = fold::view(self, name, query.sql, query.hidden)?;
+            // After folding, which prints the query anew and would not keep every pattern as it is.
+            if let (Body::Sql(sql), Some(pattern)) = (&mut view.body, &self.comm_pattern) {
+                *sql = sql.replace(views::COMM_PATTERN, &pattern.replace('\'', "''"));
             }
-            return fold::view(self, name, query.sql, query.hidden).map(Some);
+            return Ok(Some(view));
         }
         if let Some(decoded) = self.decoding.relation(self, name)? {
             return Ok(Some(decoded));
         }
         Ok(match (name, self.origins().get(name)) {
-            ("recordings", _) => Some(recording::relation()),
-            ("input_problems", _) => Some(problems::relation()),
+            ("recordings", _) => Some(recording::relation()?),
+            ("input_problems", _) => Some(problems::relation()?),
             // AMD's manual uses this plural, which no file has.
             ("rocpd_info_agents", _) => Some(self.recorded_table(name, "rocpd_info_agent")?),
             (_, Some(Origin::Recordings)) => Some(self.recorded_table(name, name)?),

@@ -22,10 +22,7 @@ impl Catalog {
         listing.warnings.iter().for_each(|warning| options.monitor.notice(warning));
 
         let (job, mut problems) = open_all(&listing.inputs, store, options, threads)?;
-        problems.extend(listing.repeats.iter().map(|location| {
-            let message = format!("{location} was given more than once, and is read once");
-            Problem::new("duplicate", Some(location), message)
-        }));
+        problems.extend(listing.repeats.iter().map(|location| Problem::repeated(location)));
         let mut job = duplicates::settle(job, &mut problems, &options.monitor)?;
         problems.extend(ranks::assign(&mut job).filter(|_| options.ranks.is_none()));
         let mut recordings = job.into_iter().map(|facts| facts.recording).collect_vec();

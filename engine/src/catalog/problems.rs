@@ -1,9 +1,7 @@
 //! What can be wrong with a profile that is still readable.
 
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, AsArray, RecordBatch, StringViewArray};
-use arrow::datatypes::{DataType, Field, Int64Type, Schema, SchemaRef};
+use arrow::array::{AsArray, RecordBatch};
+use arrow::datatypes::Int64Type;
 use foldhash::HashSet;
 use rocpd_connectors::cell::Class;
 use rocpd_connectors::source::Part;
@@ -11,6 +9,7 @@ use rocpd_connectors::source::Part;
 use super::facts::Facts;
 use super::{Body, Recording, Relation};
 use crate::scan::read_stored;
+use crate::table::Columns;
 use crate::{Result, Session};
 
 /// A warning about the inputs: a row of the `problems` view.
@@ -30,6 +29,17 @@ impl Problem {
         Self { code, source: source.map(str::to_owned), message }
     }
 
+    /// The same file was named twice. Unlike two files with one guid, that leaves no doubt.
+    pub(super) fn repeated(location: &str) -> Self {
+        let message = format!("{location} was given more than once, and is read once");
+        Self::new("duplicate", Some(location), message)
+    }
+
+    pub(crate) fn is_shared_guid(&self) -> bool {
+        let is_repeated = self.source.as_deref().is_some_and(|it| *self == Self::repeated(it));
+        self.code == "duplicate" && !is_repeated
+    }
+
     pub(super) fn about(code: &'static str, recording: &Recording, predicate: &str) -> Self {
         let location = recording.location();
         Self::new(code, Some(location), format!("{location} {predicate}"))
@@ -37,27 +47,19 @@ impl Problem {
 }
 
 /// The findings of opening, which the `problems` view adds to.
-pub(super) fn relation() -> Relation {
-    let body = Body::Computed { schema: schema(), compute: rows };
-    Relation { name: "input_problems".to_owned(), hidden: Vec::new(), body }
+pub(super) fn relation() -> Result<Relation> {
+    let compute = |session: &Session| table(session.problems());
+    let body = Body::Computed { schema: table(&[])?.schema(), compute };
+    Ok(Relation { name: "input_problems".to_owned(), hidden: Vec::new(), body })
 }
 
-fn schema() -> SchemaRef {
-    let names = ["severity", "code", "source", "message"];
-    Arc::new(Schema::new(names.map(|name| Field::new(name, DataType::Utf8View, true)).to_vec()))
-}
-
-fn rows(session: &Session) -> Result<RecordBatch> {
-    let text = |of: fn(&Problem) -> Option<&str>| -> ArrayRef {
-        Arc::new(StringViewArray::from_iter(session.problems().iter().map(of)))
-    };
-    let columns = vec![
-        text(|_| Some("warning")),
-        text(|problem| Some(problem.code)),
-        text(|problem| problem.source.as_deref()),
-        text(|problem| Some(&problem.message)),
-    ];
-    Ok(RecordBatch::try_new(schema(), columns)?)
+fn table(problems: &[Problem]) -> Result<RecordBatch> {
+    Columns::default()
+        .text("severity", problems.iter().map(|_| "warning"))
+        .text("code", problems.iter().map(|problem| problem.code))
+        .text("source", problems.iter().map(|problem| problem.source.as_deref()))
+        .text("message", problems.iter().map(|problem| problem.message.as_str()))
+        .into_batch()
 }
 
 /// The profiler writes dispatches after the calls, so a job that is ended meanwhile has none.

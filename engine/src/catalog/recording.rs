@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringViewArray};
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::array::RecordBatch;
 use rocpd_connectors::inputs::Input;
 use rocpd_connectors::source::{Source, Table};
 
 use super::{Body, Relation};
 use crate::pc::LinkCache;
+use crate::table::Columns;
 use crate::window::Window;
 use crate::{Result, Session};
 
@@ -90,43 +90,22 @@ impl Recording {
     }
 }
 
-pub(super) fn relation() -> Relation {
-    let body = Body::Computed { schema: schema(), compute: rows };
-    Relation { name: "recordings".to_owned(), hidden: Vec::new(), body }
+pub(super) fn relation() -> Result<Relation> {
+    let compute = |session: &Session| table(session.catalog.recordings());
+    let body = Body::Computed { schema: table(&[])?.schema(), compute };
+    Ok(Relation { name: "recordings".to_owned(), hidden: Vec::new(), body })
 }
 
-fn schema() -> SchemaRef {
-    let text = |name| Field::new(name, DataType::Utf8View, true);
-    let integer = |name| Field::new(name, DataType::Int64, true);
-    Arc::new(Schema::new(vec![
-        text("guid"),
-        integer("rank"),
-        text("rank_source"),
-        text("hostname"),
-        integer("pid"),
-        text("command"),
-        text("source"),
-        text("schema_version"),
-    ]))
-}
-
-fn rows(session: &Session) -> Result<RecordBatch> {
-    let recordings = || session.catalog.recordings().iter().map(Arc::as_ref);
-    let text = |of: fn(&Recording) -> Option<&str>| -> ArrayRef {
-        Arc::new(StringViewArray::from_iter(recordings().map(of)))
-    };
-    let integer = |of: fn(&Recording) -> Option<i64>| -> ArrayRef {
-        Arc::new(Int64Array::from_iter(recordings().map(of)))
-    };
-    let columns = vec![
-        text(|recording| Some(&recording.guid)),
-        integer(|recording| recording.rank),
-        text(|recording| Some(recording.rank_source)),
-        text(|recording| recording.hostname.as_deref()),
-        integer(|recording| recording.pid),
-        text(|recording| recording.command.as_deref()),
-        text(|recording| Some(recording.location())),
-        text(|recording| recording.schema_version.as_deref()),
-    ];
-    Ok(RecordBatch::try_new(schema(), columns)?)
+fn table(recordings: &[Arc<Recording>]) -> Result<RecordBatch> {
+    let all = || recordings.iter();
+    Columns::default()
+        .text("guid", all().map(|recording| recording.guid.as_str()))
+        .integers("rank", all().map(|recording| recording.rank))
+        .text("rank_source", all().map(|recording| recording.rank_source))
+        .text("hostname", all().map(|recording| recording.hostname.as_deref()))
+        .integers("pid", all().map(|recording| recording.pid))
+        .text("command", all().map(|recording| recording.command.as_deref()))
+        .text("source", all().map(|recording| recording.location()))
+        .text("schema_version", all().map(|recording| recording.schema_version.as_deref()))
+        .into_batch()
 }

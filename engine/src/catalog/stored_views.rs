@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use rocpd_connectors::source::Source;
 use rocpd_schema::tables::quote;
-use sqlparser::dialect::SQLiteDialect;
-use sqlparser::keywords::Keyword;
-use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::{Body, Relation};
+use crate::statement::tokens::code;
 use crate::{Error, Result};
 
 /// The view of the first input that has it, over the tables of all inputs.
@@ -27,17 +25,14 @@ pub(super) fn find(sources: &[Arc<dyn Source>], name: &str) -> Result<Option<Rel
 
 /// The query in `CREATE VIEW name [(columns)] AS query`.
 fn query_of(statement: &str) -> Option<String> {
-    let tokens =
-        Tokenizer::new(&SQLiteDialect {}, statement).with_unescape(false).tokenize().ok()?;
-    let is_as = |token: &Token| matches!(token, Token::Word(word) if word.keyword == Keyword::AS);
-    let (head, query) = tokens.split_at(tokens.iter().position(is_as)?);
-    let text = |tokens: &[Token]| tokens.iter().map(Token::to_string).collect::<String>();
-    let query = text(&query[1..]);
-    Some(match head.iter().position(|token| *token == Token::LParen) {
-        None => query,
+    let tokens = code(statement);
+    let (head, rest) = tokens.split_at(tokens.iter().position(|token| token.is("as"))?);
+    let query = &statement[rest.get(1)?.start..rest.last()?.range().end];
+    Some(match head.iter().find(|token| token.is("(")) {
+        None => query.to_owned(),
         Some(list) => {
-            let (renamed, columns) = (quote("stored view"), text(&head[list..]));
-            format!("WITH {renamed} {columns} AS ({query}\n) SELECT * FROM {renamed}")
+            let (renamed, columns) = (quote("stored view"), &statement[list.start..rest[0].start]);
+            format!("WITH {renamed} {columns} AS ({query}) SELECT * FROM {renamed}")
         }
     })
 }

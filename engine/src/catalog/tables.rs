@@ -10,7 +10,8 @@ use super::{Body, Catalog, Recording, Relation};
 use crate::Result;
 use crate::scan::{Expr, ScanColumn, ScanTable, Shape, Step, StoredColumn};
 
-const ROWID_NAMES: [&str; 3] = ["rowid", "oid", "_rowid_"];
+/// SQLite's names for a row's id.
+pub(crate) const ROWID_NAMES: [&str; 3] = ["rowid", "oid", "_rowid_"];
 
 impl Catalog {
     /// The columns that the recordings have in a table. Empty if none has the table.

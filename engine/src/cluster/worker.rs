@@ -13,8 +13,7 @@ use tonic::{Request, Status};
 use super::codec::ShareCodec;
 use super::peer::{PING_INTERVAL, PING_TIMEOUT};
 use super::token::{self, Token};
-use crate::resources::Resources;
-use crate::session::STACK_BYTES;
+use crate::resources::{Resources, start_threads};
 use crate::{Error, Monitor, Options, Result, planner};
 
 /// Describes a share of some hundred thousand recordings.
@@ -81,12 +80,7 @@ impl Worker {
             _ => Err(Status::unauthenticated("the job's token is missing or wrong")),
         };
         // Scans block their threads, so one more keeps the connections alive.
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(threads + 1)
-            .thread_stack_size(STACK_BYTES)
-            .enable_all()
-            .build()
-            .map_err(|error| failed(&error))?;
+        let runtime = start_threads(threads + 1)?;
         let served = runtime.block_on(async {
             let listener = tokio::net::TcpListener::from_std(listener).map_err(|e| failed(&e))?;
             let server = Server::builder()

@@ -1,5 +1,6 @@
 //! `rocpd convert`: hands the catalog's views to the writers in `rocpd_connectors`.
 
+mod database;
 mod options;
 mod parquet;
 mod relations;
@@ -9,13 +10,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 pub use options::{ConvertOptions, Converted, ExportFormat, ProfilerSummary};
-pub(crate) use relations::{Selected, to_file_error};
+use relations::Selected;
+pub(crate) use relations::to_file_error;
 use rocpd_connectors::export::{self, Export, Progress, Resources, csv, json, otf2, perfetto};
 use rocpd_connectors::output::Destination;
 use rocpd_connectors::store;
 use statistics::Statistics;
 
-use crate::{Result, Session, database, kernel_name};
+use crate::{Result, Session, kernel_name};
 
 /// More would not sort faster, and exports promise to stay well under a gigabyte.
 const MOST_SORT_BYTES: u64 = 256 << 20;
@@ -26,6 +28,7 @@ impl Session {
     /// # Errors
     /// Fails if an input cannot be read, an output cannot be written, or an output would replace
     /// an input. Earlier outputs are then as they were.
+    #[doc(hidden)]
     pub fn convert(&self, options: &ConvertOptions) -> Result<Converted> {
         options.check()?;
         let selected = Arc::new(Selected::new(self, &options.region_categories)?);

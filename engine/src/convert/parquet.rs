@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::DataType;
 use itertools::Itertools;
 use rocpd_connectors::Result as FileResult;
 use rocpd_connectors::cell::{Cells, Class, ColumnBuilder, Reading, Value};
@@ -12,8 +11,10 @@ use rocpd_connectors::source::{Batch, Batches, Column, ScanRequest, StoredRecord
 use rocpd_schema::tables::quote;
 
 use super::ConvertOptions;
-use super::relations::{EVENT_VIEWS, Kept, Selected, columns_of, declared_type, to_file_error};
+use super::relations::{EVENT_VIEWS, Kept, Selected, columns_of, to_file_error};
+use crate::answer::class_of;
 use crate::catalog::{Body, Recording};
+use crate::sql::types::type_name;
 use crate::{Answer, Error, Params, Result, Session};
 
 /// Views that take more than look-ups. Each is written if the table beside it has rows.
@@ -51,8 +52,7 @@ pub(super) fn plan(
         }
     }
     if named.is_empty() {
-        let objects =
-            session.sql(&format!("SELECT *, rowid FROM main.{SCHEMA_TABLE}"), &Params::none())?;
+        let objects = session.ask(&format!("SELECT *, rowid FROM main.{SCHEMA_TABLE}"))?;
         let mut folder = answer_folder(SCHEMA_TABLE.to_owned(), objects, Origin::OtherTable)?;
         folder.columns.pop();
         folders.push(folder);
@@ -153,7 +153,12 @@ fn view(session: &Session, selected: &Selected, name: String) -> Result<Folder> 
         let columns = names.iter().map(|column| format!("exported.{}", quote(column))).join(", ");
         let limit = if selected.kept(&name) == Kept::None { " LIMIT 0" } else { "" };
         let query = format!("SELECT {columns} FROM {} exported{limit}", quote(&name));
-        return answer_folder(name, session.sql(&query, &Params::none())?, Origin::View);
+        let advice = "--tables picks what is written";
+        let answer = session.sql(&query, &Params::none()).map_err(|error| match error {
+            Error::Sql(cause) => Error::Sql(format!("cannot export `{name}`: {cause}; {advice}")),
+            error => error,
+        })?;
+        return answer_folder(name, answer, Origin::View);
     }
     let mut shares = Vec::new();
     for recording in session.catalog.recordings() {
@@ -169,14 +174,9 @@ fn view(session: &Session, selected: &Selected, name: String) -> Result<Folder> 
 fn answer_folder(name: String, answer: Answer, origin: Origin) -> Result<Folder> {
     let schema = answer.schema();
     let column = |(position, field): (usize, &Arc<arrow::datatypes::Field>)| {
-        let class = match field.data_type() {
-            DataType::Int64 => Class::Integer,
-            DataType::Float64 => Class::Real,
-            DataType::BinaryView => Class::Blob,
-            DataType::Utf8View => Class::Text,
-            _ => common_class(&answer, position)?,
-        };
-        Ok::<_, Error>(Column::new(field.name(), declared_type(class)))
+        let class =
+            class_of(field.data_type()).map_or_else(|| common_class(&answer, position), Ok)?;
+        Ok::<_, Error>(Column::new(field.name(), type_name(class)))
     };
     let columns: Vec<Column> = schema.fields().iter().enumerate().map(column).try_collect()?;
     let rows = Arc::new(AnswerTable { answer, columns: columns.clone() });

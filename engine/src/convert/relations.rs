@@ -18,6 +18,7 @@ use rocpd_schema::tables::quote;
 use crate::catalog::Recording;
 use crate::pc::SampleExport;
 use crate::scan::{Scan, ScanTable};
+use crate::sql::types::type_name;
 use crate::summary::Selection;
 use crate::{Error, Result, Session};
 
@@ -44,7 +45,7 @@ pub(super) enum Kept {
 }
 
 /// The scans of all tables and event views, and the categories that were asked for.
-pub(crate) struct Selected {
+pub(super) struct Selected {
     pub(super) categories: Selection,
     is_everything: bool,
     scans: HashMap<String, Arc<ScanTable>>,
@@ -170,20 +171,10 @@ fn with_category(session: &Session, table: &str) -> Result<Arc<ScanTable>> {
 pub(super) fn columns_of(scan: &ScanTable) -> Vec<Column> {
     let columns = scan.columns().iter().map(|column| {
         let is_computed = Class::of_declared_type(&column.declared_type) != column.class();
-        let declared =
-            if is_computed { declared_type(column.class()) } else { &column.declared_type };
+        let declared = if is_computed { type_name(column.class()) } else { &column.declared_type };
         Column { collation: column.collation.clone(), ..Column::new(&column.name, declared) }
     });
     columns.collect()
-}
-
-pub(super) fn declared_type(class: Class) -> &'static str {
-    match class {
-        Class::Integer => "INTEGER",
-        Class::Real => "REAL",
-        Class::Text => "TEXT",
-        Class::Blob => "BLOB",
-    }
 }
 
 struct OfRecording {
@@ -217,7 +208,7 @@ impl Relations for OfRecording {
 }
 
 /// A scan of one recording, as a table.
-pub(crate) struct Rows {
+pub(super) struct Rows {
     scan: Arc<ScanTable>,
     recording: Arc<Recording>,
     /// The table that the rows come from.
@@ -232,7 +223,7 @@ pub(crate) struct Rows {
 /// read many small parts one after another, so the last part is kept open for the next.
 #[derive(Default)]
 struct Reuse {
-    scans: HashMap<Vec<String>, Arc<Scan>>,
+    scans: HashMap<(Vec<String>, Reading), Arc<Scan>>,
     last_part: Option<Box<dyn Send>>,
 }
 
@@ -277,7 +268,7 @@ impl Table for Rows {
         }
         let scan = self.scan.select(&names, reading).map_err(to_file_error)?;
         let scan = match &self.reuse {
-            Some(reuse) => reuse.lock().scans.entry(names).or_insert(scan).clone(),
+            Some(reuse) => reuse.lock().scans.entry((names, reading)).or_insert(scan).clone(),
             None => scan,
         };
         let mut part = Some(scan.read(&self.recording, request.part));

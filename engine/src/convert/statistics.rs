@@ -11,7 +11,7 @@ use rocpd_connectors::export::{Export, category};
 use super::relations::Selected;
 use super::{ConvertOptions, ExportFormat};
 use crate::summary::{self, Group, Origin, Request};
-use crate::{Result, Session};
+use crate::{Error, Result, Session};
 
 #[derive(Default)]
 pub(super) struct Statistics {
@@ -34,7 +34,12 @@ impl Statistics {
         let by_recording = options.formats.contains(&ExportFormat::Json);
         let request =
             Request { by_recording, kernel_rename: options.kernel_rename, ..Request::all() };
-        let mut groups = summary::durations(session, &request)?;
+        let mut groups = summary::durations(session, &request).map_err(|error| match error {
+            Error::Sql(cause) | Error::Failed(cause) => {
+                Error::Failed(format!("cannot compute the statistics of durations: {cause}"))
+            }
+            error => error,
+        })?;
         let categories = &selected.categories;
         groups.retain(|group| match group.origin {
             Origin::Kernel => categories.wants_kernels(),

@@ -4,7 +4,7 @@ use std::ffi::{CString, c_int};
 use std::ptr::{self, NonNull};
 
 use itertools::{Itertools, izip};
-use rocpd_connectors::cell::{Cells, Value};
+use rocpd_connectors::cell::Value;
 use rocpd_schema::tables::quote;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ffi};
@@ -13,6 +13,7 @@ use super::access::{Access, Condition};
 use super::feed::Batches;
 use super::shape::Shape;
 use super::{PROGRESS_STEPS, failure};
+use crate::table::cells_of;
 use crate::{Monitor, Result};
 
 /// Beyond this, the copy and its index are read from a temporary file.
@@ -136,8 +137,7 @@ fn fill(connection: &Connection, access: &Access, rows: Batches) -> Result<Vec<T
     let mut texts = vec![Texts::None; access.columns.len()];
     for batch in rows {
         let batch = batch?;
-        let columns = batch.columns().iter().map(|column| Cells::new(column));
-        let columns = columns.collect::<Result<Vec<_>, _>>()?;
+        let columns = cells_of(batch.columns())?;
         for row in 0..batch.num_rows() {
             for (position, cells) in columns.iter().enumerate() {
                 let value = cells.get(row);

@@ -7,7 +7,9 @@ use itertools::Itertools;
 use rocpd_connectors::cell::{Cells, Reading, Value};
 
 use super::Origin;
+use super::shape::deeper;
 use super::workspace::Read;
+use crate::statement::draft::MARK;
 use crate::{Answer, Error, Result, Session, statement};
 
 pub(super) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
@@ -46,7 +48,9 @@ pub(super) fn of(
                 read.columns.iter().copied().map(name).pad_using(1, |_| "1".into()).join(", ");
             let query =
                 format!("WITH `view body`({all}) AS ({sql}\n) SELECT {wanted} FROM `view body`");
-            of_answer(statement::query(session, *scope, &query, &[])?, read.columns.clone())
+            let view = read.name.split(MARK).next().unwrap_or_default();
+            let answer = deeper(view, || statement::query(session, *scope, &query, &[]))?;
+            of_answer(answer, read.columns.clone())
         }
         (Origin::Computed(compute), _) => of_answer(of_batch(compute(session)?)?, all_columns),
         (Origin::Pragma(pragma), _) => of_answer(pragma.rows(session, statement)?, all_columns),

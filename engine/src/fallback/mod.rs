@@ -7,6 +7,7 @@
 mod access;
 mod copy;
 mod feed;
+mod miscount;
 mod rows;
 pub(crate) mod sandbox;
 mod shape;
@@ -107,6 +108,7 @@ pub(crate) fn run(
             answer,
         ));
     }
+    miscount::refuse(session, scope, &text)?;
     let check = |workspace: &mut Workspace| {
         given.iter().try_for_each(|(name, shape, _)| workspace.declare(name, shape.clone()))?;
         workspace.check(session, &text)

@@ -6,8 +6,8 @@ use rusqlite::hooks::Authorization::{Allow, Deny, Ignore};
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 
-use crate::statement::tokens::code;
-use crate::{Error, Token};
+use crate::Error;
+use crate::statement::tokens::{Token, code};
 
 /// Pragmas that only describe SQLite or the scratch database, or that govern the user's own tables.
 const ALLOWED_PRAGMAS: &[&str] = &[

@@ -4,16 +4,22 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, Field, Schema};
+use arrow::datatypes::Schema;
 use itertools::Itertools;
 use rocpd_connectors::cell::Reading;
 use rocpd_schema::tables::{self, quote};
+use rusqlite::Connection;
 
 use super::{Scope, failure, with_workspace};
-use crate::catalog::Body;
+use crate::answer::class_of;
+use crate::catalog::{Body, ROWID_NAMES};
 use crate::scan::{Expr, ScanTable, StoredColumn};
-use crate::statement::discovery::{self, Pragma, STORED_PREFIX};
+use crate::sql::types::{Declared, type_name};
+use crate::statement::discovery;
 use crate::statement::draft::{MARK, unmarked};
+use crate::statement::pragma::Pragma;
+use crate::statement::redirect::STORED_PREFIX;
+use crate::statement::tokens::code;
 use crate::{Error, Result, Session};
 
 /// How deep stored views may lie inside each other. It also stops views that form a circle.
@@ -22,7 +28,6 @@ const MAX_VIEW_DEPTH: usize = 32;
 const GUESSED_ROWS: u64 = 1000;
 
 const TIMES: [&str; 3] = ["start", "end", "timestamp"];
-pub(super) const ROWID_NAMES: [&str; 3] = ["rowid", "oid", "_rowid_"];
 
 /// A relation's columns, and where its rows come from.
 pub(crate) struct Shape {
@@ -106,7 +111,9 @@ impl Shape {
     }
 
     pub(crate) fn of_schema(schema: &Schema, hidden: &[String], origin: Origin) -> Self {
-        let columns = schema.fields().iter().map(|field| Column::new(field.name(), type_of(field)));
+        let columns = schema.fields().iter().map(|field| {
+            Column::new(field.name(), class_of(field.data_type()).map_or("", type_name))
+        });
         let mut shape = Self { columns: columns.collect(), rows: GUESSED_ROWS, origin };
         shape.hide(hidden);
         shape
@@ -116,15 +123,26 @@ impl Shape {
     pub(crate) fn of_query(session: &Session, scope: Scope, sql: &str) -> Result<Self> {
         const PROBE: &str = "`probe$hidden`";
         let text = crate::intervals::stand_in(sql)?;
-        let (columns, rows) = with_workspace(session, scope, |workspace| {
+        let (columns, collations, rows) = with_workspace(session, scope, |workspace| {
             let checked = workspace.check(session, &text)?;
+            let mut read = checked.reads.iter().flat_map(|read| &read.shape.columns);
+            let may_collate = read.any(|column| column.collation.is_some())
+                || code(&text).iter().any(|token| token.is("collate"));
             let run = |sql: String| workspace.connection.execute(&sql, []).map_err(failure);
             run(format!("CREATE TEMP VIEW {PROBE} AS {}", checked.text))?;
             let columns = workspace.columns_of(&format!("probe{MARK}"));
+            let width = checked.column_names.len();
+            let collations = match may_collate {
+                true => collations(&workspace.connection, PROBE, width),
+                false => Ok(vec![None; width]),
+            };
             run(format!("DROP VIEW {PROBE}"))?;
-            Ok((columns?, checked.rows_read()))
+            Ok((columns?, collations?, checked.rows_read()))
         })?;
-        let columns = columns.iter().map(|(name, declared)| Column::new(&unmarked(name), declared));
+        let columns = columns.iter().zip(collations).map(|((name, declared), collation)| Column {
+            collation,
+            ..Column::new(&unmarked(name), declared)
+        });
         Ok(Self { columns: columns.collect(), rows, origin: Origin::Query(scope, sql.to_owned()) })
     }
 
@@ -168,29 +186,35 @@ impl Column {
 
     /// The plainest type that has this column's affinity. A file's own type is not ours to run.
     pub(crate) fn affinity(&self) -> &'static str {
-        let declared = self.declared_type.to_ascii_uppercase();
-        let has = |words: &[&str]| words.iter().any(|word| declared.contains(word));
-        match () {
-            () if has(&["INT"]) => "INTEGER",
-            () if has(&["CHAR", "CLOB", "TEXT"]) => "TEXT",
-            () if has(&["BLOB"]) || declared.is_empty() => "",
-            () if has(&["REAL", "FLOA", "DOUB"]) => "REAL",
-            () => "NUMERIC",
+        match Declared::of(&self.declared_type) {
+            Declared::Integer => "INTEGER",
+            Declared::Text => "TEXT",
+            Declared::Blob => "",
+            Declared::Real => "REAL",
+            Declared::Numeric => "NUMERIC",
         }
     }
 }
 
-fn type_of(field: &Field) -> &'static str {
-    match field.data_type() {
-        DataType::Int64 => "INTEGER",
-        DataType::Float64 => "REAL",
-        DataType::Utf8View => "TEXT",
-        DataType::BinaryView => "BLOB",
-        _ => "",
-    }
+/// The collation of each of a view's columns, unless it is binary. No pragma tells, so SQLite
+/// compares a row that follows none of the view's.
+fn collations(connection: &Connection, view: &str, width: usize) -> Result<Vec<Option<String>>> {
+    let each = |form: &dyn Fn(usize) -> String| (0..width).map(form).join(", ");
+    let names = each(&|at| format!("c{at}"));
+    let row = each(&|_| "'a'".to_owned());
+    let tests = each(&|at| format!("CASE c{at} WHEN 'A' THEN 'NOCASE' WHEN 'a ' THEN 'RTRIM' END"));
+    let query = format!(
+        "WITH `one row`({names}) AS
+           (SELECT * FROM (SELECT * FROM {view} LIMIT 0) UNION ALL SELECT {row} LIMIT 1)
+         SELECT {tests} FROM `one row`"
+    );
+    connection
+        .query_row(&query, [], |row| (0..width).map(|at| row.get(at)).collect())
+        .map_err(failure)
 }
 
-fn deeper<T>(view: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Does some work on a view, unless too many views around it are being worked on.
+pub(super) fn deeper<T>(view: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
     thread_local! {
         static DEPTH: Cell<usize> = const { Cell::new(0) };
     }

@@ -8,14 +8,15 @@ use rocpd_schema::tables::quote;
 use rusqlite::Connection;
 
 use super::feed::Feed;
-use super::shape::ROWID_NAMES;
 use super::table::Table;
 use super::{PROGRESS_STEPS, Shape, failure, rows, sandbox};
+use crate::catalog::ROWID_NAMES;
 use crate::functions::register_in_sqlite;
 use crate::statement::diagnosis::{self, Complaint};
-use crate::statement::discovery;
 use crate::statement::draft::{Draft, unmarked};
-use crate::{Answer, Result, Session, Token};
+use crate::statement::redirect::redirect;
+use crate::statement::tokens::Token;
+use crate::{Answer, Result, Session};
 
 pub(crate) struct Workspace {
     pub connection: Connection,
@@ -76,8 +77,8 @@ impl Workspace {
             self.functions += 1;
         }
         let mut draft = Draft::new(text);
-        discovery::redirect(session, &mut draft)?;
-        self.set_promises(gains_from_promises(&draft) && !session.has_own_definitions())?;
+        redirect(session, &mut draft)?;
+        self.set_promises(gains_from_promises(&draft) && session.own_definitions().is_empty())?;
         loop {
             session.monitor().check()?;
             let complaint = match self.prepare(&draft) {

@@ -1,5 +1,6 @@
 //! Adds our functions to a connection, and those of SQLite's that the bundled build leaves out.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 
 use foldhash::HashMap;
@@ -10,7 +11,7 @@ use rusqlite::types::{Type, ValueRef};
 use rusqlite::{Connection, Error, Result};
 
 use super::list::{self, Code};
-use super::{real_to_text, statistics};
+use super::{as_text, statistics};
 
 pub(super) const PURE: FunctionFlags = FunctionFlags::SQLITE_UTF8
     .union(FunctionFlags::SQLITE_DETERMINISTIC)
@@ -53,13 +54,7 @@ pub(super) fn failure(message: String) -> Error {
 }
 
 fn text(value: ValueRef) -> Option<String> {
-    match value.into() {
-        OwnedValue::Null => None,
-        OwnedValue::Integer(value) => Some(value.to_string()),
-        OwnedValue::Real(value) => Some(real_to_text(value)),
-        OwnedValue::Text(text) => Some(text),
-        OwnedValue::Blob(bytes) => Some(String::from_utf8_lossy(&bytes).into_owned()),
-    }
+    as_text(OwnedValue::from(value).as_value()).map(Cow::into_owned)
 }
 
 fn regexp(context: &mut Context) -> Result<Option<bool>> {

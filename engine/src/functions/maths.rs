@@ -59,6 +59,7 @@ pub(super) fn positive(x: f64) -> f64 {
 }
 
 // Rust's own inverse hyperbolic functions differ from the C library's in the last digit.
+// SAFETY: These are the C library's signatures, and each takes any double.
 unsafe extern "C" {
     pub(super) safe fn acosh(x: f64) -> f64;
     pub(super) safe fn asinh(x: f64) -> f64;

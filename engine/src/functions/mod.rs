@@ -13,12 +13,14 @@ mod statistics;
 mod text;
 mod udf;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use datafusion::logical_expr::{Expr, ScalarUDF, lit};
 pub(crate) use in_sqlite::register_in_sqlite;
 pub use list::{FunctionInfo, functions};
 pub(crate) use per_session::SessionFunction;
+use rocpd_connectors::cell::Value;
 
 use crate::Session;
 use crate::sql::types::Type;
@@ -42,6 +44,17 @@ pub(crate) fn evaluate(sql: &str, args: Vec<Expr>, result: Type) -> Expr {
 /// The stateless functions, which is all that a worker needs to decode a plan.
 pub(crate) fn all() -> Vec<Arc<ScalarUDF>> {
     udf::all()
+}
+
+/// A value as SQLite casts it to text, but for bytes that are not UTF-8. `None` for NULL.
+pub(crate) fn as_text(value: Value<'_>) -> Option<Cow<'_, str>> {
+    Some(match value {
+        Value::Null => return None,
+        Value::Integer(value) => value.to_string().into(),
+        Value::Real(value) => real_to_text(value).into(),
+        Value::Text(text) => text.into(),
+        Value::Blob(bytes) => String::from_utf8_lossy(bytes),
+    })
 }
 
 /// A real as SQLite writes it.

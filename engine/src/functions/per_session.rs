@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use datafusion::logical_expr::{Expr, ScalarUDF};
 use foldhash::{HashMap, HashSet};
-use rocpd_connectors::cell::{Cells, OwnedValue, Value};
+use rocpd_connectors::cell::{OwnedValue, Value};
 use rusqlite::Connection;
 
 use super::in_sqlite::{PURE, failure};
 use crate::sql::types::Type;
-use crate::{Error, Params, Result, Session};
+use crate::table::for_each_row;
+use crate::{Error, Result, Session};
 
 type Apply = dyn Fn(&[Value]) -> Result<OwnedValue> + Send + Sync;
 type Shortcut = dyn Fn(&[Expr], &[Type]) -> Option<(Expr, Type)> + Send + Sync;
@@ -106,18 +107,15 @@ fn load_strings(session: &Session) -> Result<Strings> {
         JOIN rocpd_info_process process ON process.guid = names.guid";
     let mut strings = Strings::default();
     let mut shared: HashSet<Arc<str>> = HashSet::default();
-    for batch in session.sql(QUERY, &Params::none())?.batches() {
-        let batch = batch?;
-        let columns = batch.columns().iter().map(|column| Cells::new(column));
-        let columns = columns.collect::<Result<Vec<_>, _>>()?;
-        for row in 0..batch.num_rows() {
-            let key = key_of([0, 1, 2].map(|column| columns[column].get(row)));
-            let (Some(key), Value::Text(text)) = (key, columns[3].get(row)) else { continue };
+    for_each_row(&session.ask(QUERY)?, |row| {
+        let key = key_of([0, 1, 2].map(|column| row.get(column)));
+        if let Some((key, text)) = key.zip(row.text(3)) {
             let text = shared.get(text).cloned().unwrap_or_else(|| text.into());
             shared.insert(text.clone());
             let known = strings.entry(key).or_insert_with(|| Some(text.clone()));
             known.take_if(|known| *known != text);
         }
-    }
+        Ok(())
+    })?;
     Ok(strings)
 }

@@ -6,6 +6,7 @@ use rusqlite::{Connection, Result};
 
 use super::in_sqlite::{PURE, failure, number};
 use super::maths::as_real;
+use crate::statistics::{Moments, interpolate};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Statistic {
@@ -67,9 +68,7 @@ impl Function {
 
     fn result(&self, state: &mut State) -> Option<f64> {
         if let Statistic::Spread { is_sample, is_root } = self.statistic {
-            let Moments { count, squares, .. } = state.moments.total();
-            let freedom = count - f64::from(is_sample);
-            let variance = (freedom > 0.0).then(|| squares / freedom)?;
+            let variance = state.moments.total().variance(is_sample.into())?;
             return Some(if is_root { variance.sqrt() } else { variance });
         }
         if !std::mem::replace(&mut state.is_sorted, true) {
@@ -81,7 +80,7 @@ impl Function {
         if is_discrete || weight == 0.0 {
             return Some(below);
         }
-        Some((1.0 - weight) * below + weight * state.values[position as usize + 1])
+        Some(interpolate(below, state.values[position as usize + 1], weight))
     }
 }
 
@@ -94,7 +93,9 @@ impl Aggregate<State, Option<f64>> for Function {
         state.fraction = Some(self.fraction(context, state.fraction)?);
         match (self.input(context)?, self.statistic) {
             (None, _) => {}
-            (Some(value), Statistic::Spread { .. }) => state.moments.push(value),
+            (Some(value), Statistic::Spread { .. }) => {
+                state.moments.push(value, context.get_raw(0).as_i64().ok());
+            }
             (Some(value), _) if state.is_sorted => {
                 state.values.insert(state.values.partition_point(|x| *x <= value), value);
             }
@@ -124,36 +125,12 @@ impl WindowAggregate<State, Option<f64>> for Function {
     }
 }
 
-/// The count, the mean, and the sum of squared distances from it.
-#[derive(Clone, Copy, Default)]
-struct Moments {
-    count: f64,
-    mean: f64,
-    squares: f64,
-}
-
-impl Moments {
-    fn of(value: f64) -> Self {
-        Self { count: 1.0, mean: value, squares: 0.0 }
-    }
-
-    fn merge(self, other: Self) -> Self {
-        if self.count == 0.0 {
-            return other;
-        }
-        let count = self.count + other.count;
-        let (step, share) = (other.mean - self.mean, other.count / count);
-        let squares = self.squares + other.squares + step * step * self.count * share;
-        Self { count, mean: self.mean + step * share, squares }
-    }
-}
-
 /// A queue made of two stacks. Subtracting a value that leaves the window would be simpler, but
 /// would leave behind the rounding error of every outlier that ever passed through.
 #[derive(Default)]
 struct SlidingMoments {
     /// The first value. The others are taken relative to it, as timestamps are large and close.
-    origin: Option<f64>,
+    origin: Option<(f64, Option<i64>)>,
     /// Each entry covers one old value and all newer ones on this stack.
     old: Vec<Moments>,
     new: Vec<f64>,
@@ -161,8 +138,13 @@ struct SlidingMoments {
 }
 
 impl SlidingMoments {
-    fn push(&mut self, value: f64) {
-        let value = value - *self.origin.get_or_insert(value);
+    /// `exact` is the value if it is an integer, of which a double may lack the last digits.
+    fn push(&mut self, value: f64, exact: Option<i64>) {
+        let (origin, exact_origin) = *self.origin.get_or_insert((value, exact));
+        let value = match exact.zip(exact_origin) {
+            Some((value, origin)) => (i128::from(value) - i128::from(origin)) as f64,
+            None => value - origin,
+        };
         self.new.push(value);
         self.new_total = self.new_total.merge(Moments::of(value));
     }

@@ -7,7 +7,9 @@ use arrow::datatypes::DataType;
 use foldhash::HashMap;
 use rocpd_connectors::cell::{MixedBuilder, OwnedValue, Value};
 
-use crate::sql::types::{Builder, Type, Values, encode};
+use crate::sql::dynamic::encode;
+use crate::sql::types::{Builder, Type, Values};
+use crate::sql::whole_as_integer;
 use crate::{Result, distinct};
 
 /// Distinct rows of values, numbered from 0. NULL equals NULL, as in `GROUP BY`.
@@ -95,7 +97,7 @@ fn identity(columns: &[Values], row: usize) -> Vec<u8> {
     let mut bytes = Vec::new();
     for column in columns {
         let value = match column.get(row) {
-            Value::Real(real) if real as i64 as f64 == real => Value::Integer(real as i64),
+            Value::Real(real) => whole_as_integer(real),
             other => other,
         };
         encode(value, &mut bytes);

@@ -7,7 +7,7 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use datafusion::execution::memory_pool::MemoryReservation;
 
 use super::sweep::Interval;
-use crate::Result;
+use crate::{Error, Result};
 
 pub(super) struct Store {
     keys: Vec<Shelf>,
@@ -33,7 +33,7 @@ impl Store {
         held.extend(intervals);
         let growth = (held.capacity() - capacity) * size_of::<Interval>();
         if growth > 0 && self.memory.try_grow(growth).is_err() {
-            self.spill_all().map_err(failed)?;
+            self.spill_all().map_err(Error::temporary_file)?;
         }
         Ok(())
     }
@@ -45,7 +45,7 @@ impl Store {
         if let Some(file) = &self.spill {
             held.reserve_exact(spilled.iter().map(|(_, count)| count).sum());
             for (offset, count) in spilled {
-                read(file, offset, count, &mut held).map_err(failed)?;
+                read(file, offset, count, &mut held).map_err(Error::temporary_file)?;
             }
         }
         Ok(held)
@@ -86,8 +86,4 @@ fn read(mut file: &File, offset: u64, count: usize, into: &mut Vec<Interval>) ->
         into.push(Interval { start, end, start_name: name as u32, end_name: name as u32 });
     }
     Ok(())
-}
-
-fn failed(error: io::Error) -> rocpd_connectors::Error {
-    rocpd_connectors::Error::io(std::env::temp_dir().display(), error)
 }

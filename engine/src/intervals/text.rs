@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 use super::Operator;
 use super::operation::Operation;
-use crate::statement::tokens::{Token, TokenKind, code};
+use crate::statement::tokens::{Token, TokenKind, backticked, code};
 use crate::{Answer, Result};
 
 /// How deep calls may lie inside each other's arguments.
@@ -36,14 +36,13 @@ fn stand_in_nested(sql: &str, nesting: usize) -> Result<Cow<'_, str>> {
         if nesting == MAX_NESTING {
             return Err(operator.misuse(format!("calls are nested more than {MAX_NESTING} deep")));
         }
-        let quoted = |name: &str| format!("`{}`", name.replace('`', "``"));
-        let mut columns = keys.iter().map(|key| quoted(key)).collect_vec();
+        let mut columns = keys.iter().map(|key| backticked(key)).collect_vec();
         let mut sources = Vec::new();
         for (relation, needed) in relations.iter().zip(operator.inputs()) {
             // With its `FROM`, so that a relation that is itself a call reads as one.
             let from = format!("FROM {relation}");
             let from = stand_in_nested(&from, nesting + 1)?.into_owned();
-            let needed = columns.iter().cloned().chain(needed.iter().map(|name| quoted(name)));
+            let needed = columns.iter().cloned().chain(needed.iter().map(|name| backticked(name)));
             sources.push((needed.collect_vec().join(", "), from));
         }
         if operator.labels_rows() {

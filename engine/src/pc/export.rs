@@ -174,12 +174,10 @@ impl Reader {
                 self.instructions
                     .insert(pc, self.export.disassembly.stored_or_decoded(&self.guid, pc)?);
             }
-            match (self.instructions[&pc].as_deref(), added) {
-                (found, Added::Instruction) => {
-                    texts.append_option(found.map(|instruction| &instruction.text))
-                }
-                (Some(instruction), _) => texts.append_option(instruction.source.as_ref()),
-                (None, _) => texts.append_option(comment(None, (pc.0, pc.1.cast_unsigned()))),
+            let found = self.instructions[&pc].as_deref();
+            match added {
+                Added::Instruction => texts.append_option(found.map(|found| &found.text)),
+                _ => texts.append_option(comment(found, (pc.0, pc.1.cast_unsigned()))),
             }
         }
         Ok(Arc::new(texts.finish()))

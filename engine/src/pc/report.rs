@@ -15,9 +15,9 @@ use rocpd_schema::blob::{PC_SAMPLE_TABLE, STALL_REASONS};
 
 use super::disassembly::Pc;
 use crate::analysis::NamedTable;
-use crate::analysis::table::Columns;
 use crate::catalog::Recording;
 use crate::scan::{Task, read_stored};
+use crate::table::Columns;
 use crate::{Answer, Result, Session, parallel};
 
 const ROWS_PER_KERNEL: usize = 20;

@@ -12,6 +12,7 @@ use super::{BLOB_TABLE, Decoding, LAYOUT_TABLE};
 use crate::Result;
 use crate::catalog::{Body, Catalog, Relation};
 use crate::scan::{Expr, Join, ScanColumn, ScanTable, Shape, Step, StoredColumn};
+use crate::statement::tokens::literal;
 
 /// The ending of the scan that gives a source's rows with the two columns below.
 const WITH_BLOBS: &str = "$blobs";
@@ -184,8 +185,4 @@ fn decoded(
         columns.iter().map(|(name, value)| format!("  {value} AS {}", quote(name))).join(",\n");
     let from = quote(&format!("{}{WITH_BLOBS}", source.table));
     Ok((hidden, Body::Sql(format!("SELECT\n{columns}\nFROM {from} base"))))
-}
-
-fn literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
 }

@@ -11,6 +11,7 @@
 
 mod bind;
 mod dialect;
+pub(crate) mod dynamic;
 mod rules;
 mod runtime;
 pub(crate) mod types;
@@ -18,7 +19,7 @@ pub(crate) mod types;
 use datafusion::logical_expr::LogicalPlan;
 use rocpd_connectors::cell::OwnedValue;
 pub(crate) use rules::optimizer_rules;
-pub(crate) use runtime::convert::number;
+pub(crate) use runtime::convert::{number, whole_as_integer};
 pub(crate) use runtime::{aggregate_functions, scalar_functions};
 
 use crate::{Result, Session};

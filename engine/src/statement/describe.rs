@@ -2,6 +2,7 @@
 
 use rocpd_schema::{tables, views};
 
+use super::tokens::backticked;
 use crate::fallback::{Scope, Shape, check, with_workspace};
 use crate::{Result, Session};
 
@@ -85,7 +86,7 @@ impl Session {
     /// # Errors
     /// Suggests the nearest name if there is no such relation.
     pub fn describe(&self, name: &str) -> Result<RelationInfo> {
-        check(self, Scope::User, &format!("SELECT * FROM `{}`", name.replace('`', "``")))?;
+        check(self, Scope::User, &format!("SELECT * FROM {}", backticked(name)))?;
         let is_users = self.statements.objects.lock().contains(name);
         let Some(shape) = Shape::find(self, name)?.filter(|_| !is_users) else {
             let columns =

@@ -6,7 +6,8 @@ use rocpd_connectors::text;
 use super::draft::{Draft, unmarked};
 use super::tokens::{TokenKind, is_keyword, keywords};
 use crate::fallback::{Shape, Workspace, sandbox};
-use crate::{Error, Session, functions};
+use crate::functions::{FunctionInfo, functions};
+use crate::{Error, Session};
 
 /// How many characters of a long line are shown on each side of the fault.
 const CONTEXT: usize = 60;
@@ -127,8 +128,7 @@ pub(crate) fn explain(
 }
 
 fn table_hint(session: &Session, name: &str) -> Option<String> {
-    let mut known = session.catalog.names();
-    known.extend(session.statements.objects.lock().names());
+    let mut known = session.relation_names().ok()?;
     known.extend(["sqlite_master", "sqlite_temp_master", "pragma_table_info"].map(str::to_owned));
     let otherwise = "`sqlite_temp_master` lists the views; one of your own needs its script";
     nearest(name, known).or_else(|| Some(otherwise.to_owned()))
@@ -187,9 +187,8 @@ fn other_hint(draft: &Draft, message: &str, pointed: Option<usize>) -> Option<St
     } else if message.starts_with("ambiguous column name") {
         "put its table's name or alias before it"
     } else if let Some(name) = message.strip_prefix("wrong number of arguments to function ") {
-        let is_it = |function: &crate::FunctionInfo| {
-            format!("{}()", function.name).eq_ignore_ascii_case(name)
-        };
+        let is_it =
+            |function: &FunctionInfo| format!("{}()", function.name).eq_ignore_ascii_case(name);
         return functions().into_iter().find(is_it).map(|f| format!("it is `{}`", f.signature));
     } else if message.ends_with("syntax error") {
         let word =

@@ -105,20 +105,57 @@ impl<'a> Draft<'a> {
 
     /// If the name at `index` is a whole result column with no alias, the tokens of its query.
     fn query_that_selects(&self, index: usize) -> Option<Range<usize>> {
-        const CLAUSES: &[&str] =
-            &["select", "from", "where", "by", "having", "limit", "set", "values", "window"];
         const FOLLOWERS: &[&str] = &[",", ")", ";", "from", "union", "except", "intersect"];
         let first = self.start_of_name(index);
         let stands_alone = self.is(first.checked_sub(1)?, &[",", "select", "distinct", "all"])
             && (index + 1 == self.tokens.len() || self.is(index + 1, FOLLOWERS));
-        let before: Vec<usize> = self.at_same_depth((0..first).rev(), ")", "(").collect();
-        let is_clause = |&&at: &&usize| {
-            self.is(at, CLAUSES)
-                && !(self.is(at, &["from"]) && self.is(at.wrapping_sub(1), &["distinct"]))
-        };
-        let select = *before.iter().find(is_clause).filter(|&&at| self.is(at, &["select"]))?;
+        let select = self.clause_of(first).filter(|&at| self.is(at, &["select"]))?;
         let end = self.at_same_depth(index..self.tokens.len(), "(", ")").last()?;
         stands_alone.then_some(select..end + 1)
+    }
+
+    /// Whether a table's name belongs at `index`.
+    pub(crate) fn is_table(&self, mut index: usize) -> bool {
+        if self.is(index.wrapping_sub(1), &["in"]) {
+            return true;
+        }
+        // Tables may stand in parentheses.
+        loop {
+            let Some(before) = index.checked_sub(1) else { return false };
+            if !self.is(before, &["from", "join", ",", "("]) {
+                return false;
+            }
+            match self.clause_of(index) {
+                Some(clause) if self.is(clause, &["("]) => index = clause,
+                clause => return clause.is_some_and(|clause| self.is(clause, &["from"])),
+            }
+        }
+    }
+
+    /// The keyword that starts the clause around `index`, or else the enclosing parenthesis.
+    fn clause_of(&self, index: usize) -> Option<usize> {
+        const CLAUSES: &[&str] = &[
+            "select",
+            "from",
+            "where",
+            "by",
+            "having",
+            "limit",
+            "set",
+            "values",
+            "window",
+            "returning",
+        ];
+        let mut first = index;
+        for at in self.at_same_depth((0..index).rev(), ")", "(") {
+            if self.is(at, CLAUSES)
+                && !(self.is(at, &["from"]) && self.is(at.wrapping_sub(1), &["distinct"]))
+            {
+                return Some(at);
+            }
+            first = at;
+        }
+        first.checked_sub(1)
     }
 
     /// Walks to the enclosing parenthesis, leaving out what is inside others.

@@ -1,9 +1,7 @@
 //! `EXPLAIN` and `EXPLAIN ANALYZE`: which engine runs a query, why, and how.
 
-use std::sync::Arc;
 use std::time::Instant;
 
-use arrow::array::{ArrayRef, RecordBatch, StringViewArray};
 use datafusion::physical_plan::display::DisplayableExecutionPlan;
 use foldhash::HashMap;
 use itertools::Itertools;
@@ -14,6 +12,7 @@ use super::params::number_placeholders;
 use super::tokens::code;
 use super::{Attempt, QUERY_WORDS, Query};
 use crate::fallback::{self, Scope, failure, with_workspace};
+use crate::table::Columns;
 use crate::{Answer, Engine, Error, Result, Session, sql};
 
 /// Gives one column, `plan`, with a row for each line.
@@ -31,9 +30,7 @@ pub(super) fn explain(session: &Session, text: &str, params: &[OwnedValue]) -> R
         return Err(no_query());
     }
     let (engine, lines) = if analyzes { analyze(&query)? } else { foresee(&query)? };
-    let lines: ArrayRef = Arc::new(StringViewArray::from_iter_values(lines.lines()));
-    let batch = RecordBatch::try_from_iter([("plan", lines)])?;
-    Ok(Answer::from_batches(batch.schema(), vec![batch])?.with_engine(engine))
+    Ok(Columns::default().text("plan", lines.lines()).finish()?.with_engine(engine))
 }
 
 fn foresee(query: &Query) -> Result<(Engine, String)> {

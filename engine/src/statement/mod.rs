@@ -13,6 +13,8 @@ pub(crate) mod draft;
 mod explain;
 mod objects;
 pub(crate) mod params;
+pub(crate) mod pragma;
+pub(crate) mod redirect;
 mod script;
 pub(crate) mod tokens;
 
@@ -82,6 +84,11 @@ impl Session {
         Ok(())
     }
 
+    /// Runs a query of our own, whose names mean the same whatever the user has created.
+    pub(crate) fn ask(&self, text: &str) -> Result<Answer> {
+        Query::new(self, Scope::Catalog, text, &[])?.run(true)
+    }
+
     /// Finds a relation for the binder: the user's view first, and then the catalog's.
     pub(crate) fn resolve(
         &self,
@@ -132,7 +139,7 @@ impl Session {
         let params = params.values_for(text)?;
         match tokens.first() {
             Some(first) if first.is("explain") => explain::explain(self, text, &params),
-            Some(first) if first.is("pragma") => match discovery::Pragma::as_query(text) {
+            Some(first) if first.is("pragma") => match pragma::Pragma::as_query(text) {
                 Some(query) => fallback::run(self, Scope::User, &query, &[], Vec::new()),
                 None => script::execute(self, text, &params),
             },
@@ -248,7 +255,6 @@ impl<'a> Query<'a> {
     }
 
     fn run_in_sqlite(&self, reason: Option<String>, announces: bool) -> Result<Answer> {
-        refuse_what_sqlite_miscounts(self.text)?;
         if let Some(reason) = reason.as_ref().filter(|_| announces) {
             announce_fallback(self.session, &self.checked, reason);
         }
@@ -264,15 +270,4 @@ fn announce_fallback(session: &Session, checked: &Checked, reason: &str) {
     } else if checked.rows_read() >= NOTICEABLE_ROWS {
         session.monitor().notice(&format!("this runs in SQLite, on one core. Reason: {reason}"));
     }
-}
-
-/// SQLite 3.55 loses a row when the first of a partition fails the `FILTER` of such a frame.
-fn refuse_what_sqlite_miscounts(text: &str) -> Result<()> {
-    let tokens = tokens::code(text);
-    let has = |first, second| tokens.windows(2).any(|pair| pair[0].is(first) && pair[1].is(second));
-    if has("filter", "(") && has("following", "and") {
-        let cause = "the bundled SQLite miscounts FILTER over a frame that starts at FOLLOWING";
-        return Err(Error::Sql(format!("{cause}. Write CASE WHEN inside the aggregate instead")));
-    }
-    Ok(())
 }

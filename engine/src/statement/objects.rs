@@ -114,10 +114,12 @@ pub(super) fn relation(session: &Session, name: &str) -> Result<Arc<Relation>> {
 }
 
 impl Session {
-    /// Whether the user has views or triggers, whose SQL a statement's own text does not show.
-    pub(crate) fn has_own_definitions(&self) -> bool {
+    /// The SQL of the user's views and triggers, which a statement's own text does not show. Each
+    /// comes after the name by which a statement reaches it: the view's, or the trigger's table's.
+    pub(crate) fn own_definitions(&self) -> Vec<(String, String)> {
         let objects = self.statements.objects.lock();
-        objects.stored.iter().any(|object| matches!(&*object.kind, "view" | "trigger"))
+        let defined = objects.stored.iter().filter(|it| matches!(&*it.kind, "view" | "trigger"));
+        defined.filter_map(|it| Some((it.table_name.clone(), it.sql.clone()?))).collect()
     }
 
     /// The user's table of this name, if there is one that DataFusion can be given. Each field has

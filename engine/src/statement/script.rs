@@ -159,9 +159,9 @@ fn runnable(session: &Session, view: &View, shape: Shape) -> Result<String> {
     if fallback::is_plain(&view.query) {
         return Ok(fallback::check(session, Scope::User, &view.query)?.text);
     }
-    let name = format!("view{}{MARK}", session.statements.objects.lock().views_made());
+    let name = format!("{}{MARK}{}", view.name, session.statements.objects.lock().views_made());
     with_workspace(session, Scope::User, |workspace| workspace.declare(&name, Arc::new(shape)))?;
-    Ok(format!("SELECT * FROM {name}"))
+    Ok(format!("SELECT * FROM {}", quote(&name)))
 }
 
 /// DataFusion computes the rows for `CREATE TABLE … AS` and `INSERT … SELECT` where it can.

@@ -123,6 +123,16 @@ pub(crate) fn is_keyword(word: &str) -> bool {
     keywords().iter().any(|keyword| keyword.eq_ignore_ascii_case(word))
 }
 
+/// A text as a string of SQL.
+pub(crate) fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
+/// A name in backticks. Unlike double quotes, they never turn a missing column into a string.
+pub(crate) fn backticked(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
 /// The finished statements, and what follows them if that is more than comments.
 fn split(text: &str) -> (Vec<&str>, Option<&str>) {
     let mut statements = Vec::new();

@@ -6,8 +6,8 @@ use foldhash::HashSet;
 use rocpd_schema::marker;
 
 use super::{KernelNames, Statistics};
-use crate::analysis::table::{Row, for_each_row};
-use crate::{Params, Result, Session};
+use crate::table::{Row, for_each_row};
+use crate::{Result, Session};
 
 /// Which events to group.
 #[derive(Clone, Copy, Debug, Default)]
@@ -134,7 +134,7 @@ impl Reader<'_> {
             "SELECT {list}, count(duration), sum(duration), min(duration), max(duration), \
              stddev(duration) FROM {view} GROUP BY {list}"
         );
-        for_each_row(&self.session.sql(&sql, &Params::none())?, |row| {
+        for_each_row(&self.session.ask(&sql)?, |row| {
             let calls = row.integer(at)?;
             if calls > 0 {
                 let [total, min, max] = [1, 2, 3].map(|offset| row.integer(at + offset));

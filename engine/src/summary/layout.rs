@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::domains::Domain;
 use super::ranks::{Process, Processes};
 use super::{Group, Statistics};
-use crate::analysis::table::Columns;
+use crate::table::Columns;
 use crate::{Answer, Error, Result};
 
 /// A group, under the name of the row that it counts towards.

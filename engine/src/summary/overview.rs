@@ -7,8 +7,8 @@ use itertools::Itertools;
 
 use super::ranks::Processes;
 use super::{KernelNames, Request, durations, layout};
-use crate::analysis::table::{Row, for_each_row};
-use crate::{Params, Result, Session};
+use crate::table::{Row, for_each_row};
+use crate::{Result, Session};
 
 const TOP_KERNELS: usize = 20;
 const SLICES: usize = 200;
@@ -99,7 +99,7 @@ impl Session {
         let sql = r#"SELECT hostname, agent_abs_index, start, "end" FROM interval_union(
             (SELECT hostname, agent_abs_index, start, "end" FROM device_work),
             'hostname', 'agent_abs_index')"#;
-        let busy = self.sql(sql, &Params::none())?;
+        let busy = self.ask(sql)?;
 
         let mut spans: HashMap<String, (i64, i64)> = HashMap::default();
         for_each_row(&busy, |row| {

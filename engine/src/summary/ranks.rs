@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::analysis::table::for_each_row;
-use crate::{Params, Result, Session};
+use crate::table::for_each_row;
+use crate::{Result, Session};
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Process {
@@ -19,8 +19,7 @@ pub(super) struct Processes(HashMap<String, Process>);
 
 impl Processes {
     pub fn read(session: &Session) -> Result<Self> {
-        let answer =
-            session.sql("SELECT guid, pid, hostname, rank FROM recordings", &Params::none())?;
+        let answer = session.ask("SELECT guid, pid, hostname, rank FROM recordings")?;
         let mut by_guid = HashMap::default();
         for_each_row(&answer, |row| {
             let guid = row.text(0).unwrap_or_default().to_owned();

@@ -12,9 +12,11 @@ pub(super) const HUNDRED_PERCENT: i128 = 100 * 10_i128.pow(PERCENT_DECIMALS as u
 pub struct WindowOptions {
     /// A share of the run such as `25%`, or a timestamp in nanoseconds.
     pub start: Option<String>,
+    /// Like `start`.
     pub end: Option<String>,
     /// The text of a ROCTx marker, or `TEXT#N` for its N-th occurrence.
     pub start_marker: Option<String>,
+    /// Like `start_marker`. The window ends where this marker ends.
     pub end_marker: Option<String>,
     /// Keep an event whose start or end lies inside. If false, both must.
     pub inclusive: bool,

@@ -105,3 +105,27 @@ fn launch_calls_without_kernels_mean_unfinished_unless_kernel_tracing_was_off() 
     assert!(codes(traced).is_empty());
     assert!(codes(Profile::new().with(Call::new("hipMalloc", 1, 2))).is_empty());
 }
+
+fn pids_in(scratch: &Scratch, database: &str) -> Vec<String> {
+    let oracle = rocpd_tests::Oracle::stored(scratch.path(database));
+    oracle.query("SELECT pid FROM kernels ORDER BY 1").lines()
+}
+
+#[test]
+fn a_file_that_is_named_twice_is_merged_once() {
+    let scratch = Scratch::new();
+    scratch.profile("job/a.db", &worker(1));
+    scratch.profile("job/b.db", &worker(2));
+    scratch.rocpd(["merge", "-i", "job", "job/a.db"]).succeeds();
+    assert_eq!(pids_in(&scratch, "rocpd-output-data/merged.db"), ["1", "2"]);
+}
+
+#[test]
+fn no_output_replaces_the_input_of_a_rank_that_is_left_out() {
+    let (scratch, output) = (Scratch::new(), "rocpd-output-data/out_results.db");
+    scratch.profile(output, &worker(1));
+    scratch.profile("b.db", &worker(2));
+    let run = scratch.rocpd(["convert", "-f", "rocpd", "--ranks=1", "-i", output, "b.db"]).run();
+    assert!(run.stderr.contains("input"), "{}", run.stderr);
+    assert_eq!(pids_in(&scratch, output), ["1"]);
+}

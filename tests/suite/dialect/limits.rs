@@ -56,3 +56,22 @@ fn parameters_have_no_affinity() {
     let rows = engines.session.sql(sql, &params).unwrap().rows().unwrap();
     assert_eq!(rows, [[0.into(), 1.into(), 3.into()]]);
 }
+
+#[test]
+fn a_condition_does_not_double_with_each_subquery_that_it_passes() {
+    // The offset keeps SQLite, which checks the query, from doing just that.
+    let double = |inner: &str| format!("SELECT i + i AS i FROM ({inner} LIMIT -1 OFFSET 0)");
+    let doubled = nest(27, "SELECT i FROM t", double);
+    let rows =
+        Engines::new(TABLE, Engine::DataFusion).ours(&format!("{doubled} WHERE i > 1 << 26"));
+    assert_eq!(rows.unwrap(), [[(2_i64 << 27).into()]]);
+}
+
+#[test]
+fn a_range_that_passes_the_ends_of_the_integers_leaves_out_the_nulls() {
+    let engines = Engines::new(TABLE, Engine::Auto);
+    for key in ["-9223372036854775800 - i", "9223372036854775800 + i DESC NULLS FIRST"] {
+        let sql = format!("SELECT count(*) OVER (ORDER BY {key} RANGE 100 PRECEDING) FROM t");
+        assert_eq!(engines.ours(&sql).unwrap(), engines.theirs(&sql).unwrap(), "{sql}");
+    }
+}

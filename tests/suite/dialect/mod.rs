@@ -5,6 +5,7 @@ mod grammar;
 mod limits;
 mod many_rows;
 mod random;
+mod relations;
 
 use rocpd_benchmarks::Profile;
 use rocpd_engine::{Engine, Options, OwnedValue, Params, Session};

@@ -7,8 +7,7 @@ use std::ops::Range;
 
 use rocpd_engine::{Engine, OwnedValue};
 
-use super::grammar::Generator;
-use super::{Engines, Rows};
+use super::{Engines, Rows, grammar, relations};
 
 const QUERIES_PER_SEED: usize = 100;
 
@@ -20,13 +19,29 @@ fn seeds() -> Range<u64> {
 
 #[test]
 fn random_queries_get_sqlites_answer_or_a_refusal() {
+    compare(|seed| {
+        let mut generator = grammar::Generator::new(seed);
+        (generator.tables(), move || generator.query())
+    });
+}
+
+#[test]
+fn stacked_relations_get_sqlites_answer_or_a_refusal() {
+    compare(|seed| {
+        let mut generator = relations::Generator::new(seed);
+        (generator.tables(), move || (generator.query(), false))
+    });
+}
+
+/// `start` gives a seed's tables, and its source of queries. Each says if its order is settled.
+fn compare<Next: FnMut() -> (String, bool)>(start: impl Fn(u64) -> (String, Next)) {
     let (mut same, mut differences) = (0, Vec::new());
     let mut refusals: BTreeMap<String, (usize, String)> = BTreeMap::new();
     for seed in seeds() {
-        let mut generator = Generator::new(seed);
-        let engines = Engines::new(&generator.tables(), Engine::DataFusion);
+        let (tables, mut next_query) = start(seed);
+        let engines = Engines::new(&tables, Engine::DataFusion);
         for _ in 0..QUERIES_PER_SEED {
-            let (sql, is_ordered) = generator.query();
+            let (sql, is_ordered) = next_query();
             // SQLite 3.55 gets these wrong. The test below has the right answer.
             if sql.contains("FILTER") && sql.contains("FOLLOWING AND") {
                 continue;

@@ -9,4 +9,5 @@ pub(crate) mod fixture;
 mod merged;
 mod names;
 mod report;
+mod workers;
 mod write_back;

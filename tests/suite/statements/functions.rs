@@ -146,8 +146,18 @@ fn every_listed_function_exists() {
     let session = open(&sample()[..1], Engine::Sqlite);
     ask(&session, "SELECT rocpd_get_string(0, 0, 0, 0)");
     let known = lines(&session, "SELECT name FROM pragma_function_list");
-    for function in rocpd_engine::functions() {
+    for function in rocpd_engine::internal::functions() {
         let is_table = function.description.starts_with("A table");
         assert!(is_table || known.iter().any(|name| name == function.name), "{}", function.name);
+    }
+}
+
+#[test]
+fn statistics_lose_no_digits_in_either_engine() {
+    let values = "(VALUES (1), (2), (3))";
+    let sql =
+        format!("SELECT stddev(1700000000000000000 + column1), percentile(0.9, 4) FROM {values}");
+    for session in both_ways() {
+        assert_eq!(lines(&session, &sql), ["1.0|0.9"]);
     }
 }

@@ -10,6 +10,7 @@ mod library;
 mod manual;
 mod reference;
 mod scripts;
+mod views;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};

@@ -1,7 +1,8 @@
 //! Writes docs/reference.md from the definitions, and checks that the committed page is that.
 
 use rocpd_benchmarks::{Kernel, Profile};
-use rocpd_engine::{RelationInfo, functions};
+use rocpd_engine::RelationInfo;
+use rocpd_engine::internal::functions;
 use rocpd_schema::{Version, tables, views};
 use rocpd_tests::Scratch;
 

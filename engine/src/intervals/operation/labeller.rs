@@ -7,10 +7,10 @@ use arrow::compute::take;
 use datafusion::execution::memory_pool::MemoryReservation;
 use itertools::Itertools;
 use parking_lot::Mutex;
-use rocpd_connectors::cell::Value;
 
 use super::{Operation, bounds, cell};
 use crate::Result;
+use crate::functions::as_text;
 use crate::intervals::Operator;
 use crate::intervals::dictionary::Dictionary;
 use crate::intervals::nesting::{Nesting, Range};
@@ -197,13 +197,7 @@ impl Labeller {
     fn path(&self, open: &[Range]) -> String {
         let mut path = String::new();
         for range in open {
-            match self.names.value(range.name, 0) {
-                Value::Text(text) => path += text,
-                Value::Integer(integer) => path += &integer.to_string(),
-                Value::Real(real) => path += &crate::functions::real_to_text(real),
-                Value::Blob(bytes) => path += &String::from_utf8_lossy(bytes),
-                Value::Null => {}
-            }
+            path += &as_text(self.names.value(range.name, 0)).unwrap_or_default();
             path.push('/');
         }
         path.pop();

@@ -12,9 +12,8 @@ use super::aggregate::is_own_key;
 use super::expr::without_collate;
 use super::rows::{Rows, place, project};
 use super::scope::Frame;
-use super::select::{collated, ordinal};
-use super::typed::{Affinity, Collation, Typed, common_type, disguise_null, null};
-use super::window::sort_key;
+use super::select::{collated, ordinal, sort_key};
+use super::typed::{Affinity, Collation, Typed, common_type, null};
 use super::{Binder, Output, Relation, same_name};
 use crate::sql::runtime::FIRST;
 use crate::sql::types::{Type, refuse};
@@ -88,7 +87,7 @@ impl Binder<'_> {
 
         let inputs = arms.into_iter().enumerate().map(|(arm, relation)| {
             let named = |(column, exprs): &(Expr, Vec<Expr>)| {
-                disguise_null(exprs[arm].clone()).alias(column.qualified_name().1)
+                exprs[arm].clone().alias(column.qualified_name().1)
             };
             project(relation.rows.plan, columns.iter().map(named).collect()).map(Arc::new)
         });

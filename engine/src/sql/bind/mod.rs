@@ -10,6 +10,7 @@ mod compound;
 mod expr;
 mod from;
 mod operator;
+mod over;
 mod rows;
 mod scope;
 mod select;

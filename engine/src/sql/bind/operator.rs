@@ -10,7 +10,7 @@ use crate::sql::runtime::convert::{CONCATENATE, TO_NUMERIC};
 use crate::sql::runtime::{
     ADD, BIT_AND, BIT_OR, DIVIDE, Kernel, MULTIPLY, REMAINDER, SHIFT_LEFT, SHIFT_RIGHT, SUBTRACT,
 };
-use crate::sql::types::{Type, refuse};
+use crate::sql::types::{Declared, Type, refuse};
 
 pub(super) fn unary(op: UnaryOperator, operand: Typed) -> Result<Typed> {
     Ok(match op {
@@ -93,16 +93,12 @@ fn arithmetic(kernel: Kernel, operands: &[Typed]) -> Typed {
 
 /// The affinity that the words of a type's name give, and its storage class if it has one.
 pub(super) fn declared(type_name: &str) -> (Affinity, Option<Type>) {
-    let name = type_name.to_ascii_uppercase();
-    let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    if has(&["INT"]) {
-        (Affinity::Numeric, Some(Type::Integer))
-    } else if has(&["CHAR", "CLOB", "TEXT"]) {
-        (Affinity::Text, Some(Type::Text))
-    } else if has(&["BLOB"]) || name.is_empty() {
-        (Affinity::Blob, Some(Type::Blob))
-    } else {
-        (Affinity::Numeric, has(&["REAL", "FLOA", "DOUB"]).then_some(Type::Real))
+    match Declared::of(type_name) {
+        Declared::Integer => (Affinity::Numeric, Some(Type::Integer)),
+        Declared::Text => (Affinity::Text, Some(Type::Text)),
+        Declared::Blob => (Affinity::Blob, Some(Type::Blob)),
+        Declared::Real => (Affinity::Numeric, Some(Type::Real)),
+        Declared::Numeric => (Affinity::Numeric, None),
     }
 }
 

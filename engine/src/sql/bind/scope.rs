@@ -10,9 +10,8 @@ use super::subquery::Lookup;
 use super::typed::Typed;
 use super::window::WindowCall;
 use super::{Binder, Output, same_name};
+use crate::catalog::ROWID_NAMES;
 use crate::sql::types::refuse;
-
-pub(super) const ROWID_NAMES: [&str; 3] = ["rowid", "oid", "_rowid_"];
 
 /// A column of a `FROM` clause.
 #[derive(Clone)]

@@ -11,7 +11,7 @@ use super::expr::without_collate;
 use super::rows::{Rows, correlated, then_by};
 use super::scope::{Frame, Reach, Source, alias};
 use super::typed::{Collation, Typed};
-use super::window::{WindowCall, sort_key};
+use super::window::WindowCall;
 use super::{Binder, Output, Relation, name_parts};
 use crate::sql::dialect::{operands, unwrap};
 use crate::sql::types::{Type, refuse};
@@ -339,4 +339,8 @@ pub(super) fn collated(mut value: Typed, term: &ast::Expr) -> Result<Typed> {
         value.collation = Some(Collation::named(&name_parts(collation).join("."))?);
     }
     Ok(value)
+}
+
+pub(super) fn sort_key(value: &Typed, term: &ast::OrderByExpr) -> SortExpr {
+    value.sort(term.options.asc.unwrap_or(true), term.options.nulls_first)
 }

@@ -17,7 +17,7 @@ use super::expr::negate;
 use super::rows::{Rows, correlated, place, project};
 use super::scope::Frame;
 use super::select::{Limit, Select, order_terms};
-use super::typed::{Typed, balanced, choose, disguise_null, null};
+use super::typed::{Typed, balanced, choose, null};
 use super::{Binder, Relation, prune};
 use crate::sql::runtime::{FIRST, SCALAR_SUBQUERY, UNLESS_IN_DOUBT};
 use crate::sql::types::{Type, refuse};
@@ -240,9 +240,7 @@ impl Binder<'_> {
             node.map_expressions(|expr| {
                 let name = names.save(&expr);
                 let expr = expr.transform_up(|expr| match stands_for(&expr) {
-                    Some(number) => {
-                        Ok(Transformed::yes(disguise_null(lit(self.value_of(number)?))))
-                    }
+                    Some(number) => Ok(Transformed::yes(lit(self.value_of(number)?))),
                     None => Ok(Transformed::no(expr)),
                 })?;
                 Ok(expr.update_data(|expr| name.restore(expr)))

@@ -1,10 +1,10 @@
 //! An expression, with what SQLite knows of it before it runs.
 
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, Result, ScalarValue};
 use datafusion::logical_expr::{Case, Expr, SortExpr, cast, lit};
 use rocpd_connectors::cell::{OwnedValue, Value};
 
+use crate::sql::rules::nodes;
 use crate::sql::runtime::Kernel;
 use crate::sql::runtime::convert::{
     BINARY_KEY, NOCASE_KEY, RTRIM_KEY, TO_BLOB, TO_DYNAMIC, TO_INTEGER, TO_REAL, TO_TEXT, real,
@@ -134,12 +134,7 @@ impl Typed {
     pub(super) fn repeatable(self) -> Result<Self> {
         // Repeats within repeats would otherwise grow exponentially.
         const MAX_NODES: usize = 500;
-        let mut nodes = 0;
-        self.expr.apply(|_| {
-            nodes += 1;
-            Ok(TreeNodeRecursion::Continue)
-        })?;
-        if nodes > MAX_NODES || self.expr.is_volatile() {
+        if nodes(&self.expr) > MAX_NODES || self.expr.is_volatile() {
             return Err(refuse("a random or very long expression whose value is used twice"));
         }
         Ok(self)
@@ -189,15 +184,6 @@ pub(super) fn apply(kernel: Kernel, args: Vec<Expr>) -> Expr {
 
 pub(super) fn null(ty: Type) -> Expr {
     lit(ScalarValue::try_from(ty.arrow()).unwrap_or(ScalarValue::Null))
-}
-
-/// Disguises a NULL that may end up as an operand of a filter. Of `x > 3 AND x > NULL`, DataFusion
-/// keeps only the first, which it takes for the stricter.
-pub(super) fn disguise_null(expr: Expr) -> Expr {
-    match expr.as_literal() {
-        Some(value) if value.is_null() => cast(null(Type::Null), value.data_type()),
-        _ => expr,
-    }
 }
 
 /// `CASE WHEN .. THEN .. ELSE .. END` over results of one type.

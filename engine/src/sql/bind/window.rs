@@ -1,24 +1,25 @@
 //! Window functions.
 
 use arrow::datatypes::DataType;
-use datafusion::common::{Column, Result, ScalarValue};
+use datafusion::common::{Column, Result};
 use datafusion::functions_aggregate::count::count_udaf;
 use datafusion::functions_window::{cume_dist, lead_lag, nth_value, ntile, rank, row_number};
 use datafusion::logical_expr::expr::WindowFunction;
 use datafusion::logical_expr::{
-    Expr, LogicalPlan, SortExpr, Window, WindowFrame, WindowFrameBound as Bound,
-    WindowFrameUnits as Units, WindowFunctionDefinition, cast, lit,
+    Expr, LogicalPlan, SortExpr, Window, WindowFrameBound as Bound, WindowFrameUnits as Units,
+    WindowFunctionDefinition, cast, lit,
 };
 use itertools::Itertools;
-use rocpd_connectors::cell::{OwnedValue, Value};
+use rocpd_connectors::cell::Value;
 use sqlparser::ast;
 
+use super::Binder;
 use super::aggregate::{Folding, folding, is_extreme, is_own_key};
 use super::call::Call;
 use super::expr::case;
+use super::over::{Spec, offset, rows_up_to, unbounded};
 use super::rows::{Rows, place, then_by};
 use super::typed::Typed;
-use super::{Binder, same_name};
 use crate::sql::runtime::FIRST;
 use crate::sql::types::{Type, refuse};
 
@@ -37,13 +38,6 @@ impl WindowCall {
     }
 }
 
-#[derive(Clone, PartialEq)]
-struct Spec {
-    partition: Vec<SortExpr>,
-    order: Vec<SortExpr>,
-    frame: WindowFrame,
-}
-
 /// How a function sees the rows that `ORDER BY` holds equal.
 #[derive(Clone, Copy, PartialEq)]
 enum Ties {
@@ -57,36 +51,7 @@ enum Ties {
     PlacedBackwards,
 }
 
-/// Offsets beyond this could overflow in DataFusion.
-const MAX_OFFSET: i64 = i32::MAX as i64;
-
 const SLIDING: &str = "this function over a sliding window";
-
-fn offset(value: &Typed) -> Result<i64> {
-    match value.as_constant() {
-        Some(OwnedValue::Integer(offset @ 0..=MAX_OFFSET)) => Ok(offset),
-        _ => Err(refuse("a window's offset that is not a small constant integer")),
-    }
-}
-
-fn unbounded() -> ScalarValue {
-    ScalarValue::UInt64(None)
-}
-
-fn rows_up_to(end: Bound) -> WindowFrame {
-    WindowFrame::new_bounds(Units::Rows, Bound::Preceding(unbounded()), end)
-}
-
-impl Spec {
-    fn is_whole(&self) -> bool {
-        self.frame.start_bound.is_unbounded() && self.frame.end_bound.is_unbounded()
-    }
-
-    /// For the functions that take no notice of the frame.
-    fn frameless(&self) -> Self {
-        Self { frame: rows_up_to(Bound::CurrentRow), ..self.clone() }
-    }
-}
 
 impl Binder<'_> {
     pub(super) fn window_call(&mut self, call: &Call, window: &ast::WindowType) -> Result<Typed> {
@@ -210,102 +175,6 @@ impl Binder<'_> {
         Ok(Expr::Column(column))
     }
 
-    /// The window with what it takes from those that it names.
-    fn complete(&mut self, window: &ast::WindowType) -> Result<ast::WindowSpec> {
-        let mut spec = match window {
-            ast::WindowType::WindowSpec(spec) => spec.clone(),
-            ast::WindowType::NamedWindow(name) => ast::WindowSpec {
-                window_name: Some(name.clone()),
-                partition_by: Vec::new(),
-                order_by: Vec::new(),
-                window_frame: None,
-            },
-        };
-        let mut earlier = &self.frame()?.named_windows[..];
-        while let Some(name) = spec.window_name.take() {
-            let at = earlier.iter().rposition(|named| same_name(&named.0.value, &name.value));
-            let Some((at, ast::NamedWindowExpr::WindowSpec(base))) =
-                at.map(|at| (at, &earlier[at].1))
-            else {
-                return Err(refuse(format!("the window {name}")));
-            };
-            spec.window_name = base.window_name.clone();
-            spec.partition_by.extend(base.partition_by.iter().cloned());
-            spec.order_by.extend(base.order_by.iter().cloned());
-            spec.window_frame = spec.window_frame.or(base.window_frame.clone());
-            earlier = &earlier[..at];
-        }
-        Ok(spec)
-    }
-
-    fn window_spec(&mut self, window: &ast::WindowType) -> Result<Spec> {
-        let spec = self.complete(window)?;
-        let partition = self.exprs(&spec.partition_by)?;
-        let partition = then_by(partition.iter().map(|key| key.sort(true, None)).collect(), &[]);
-        let keys = self.exprs(spec.order_by.iter().map(|term| &term.expr))?;
-        let order = keys.iter().zip(&spec.order_by).map(|(key, term)| sort_key(key, term));
-        let order = then_by(order.collect(), &[]);
-
-        let (units, start, end) = match &spec.window_frame {
-            Some(frame) => (
-                frame.units,
-                self.bound(&frame.start_bound)?,
-                frame.end_bound.as_ref().map_or(Ok(Bound::CurrentRow), |end| self.bound(end))?,
-            ),
-            None => {
-                (ast::WindowFrameUnits::Range, Bound::Preceding(unbounded()), Bound::CurrentRow)
-            }
-        };
-        let has_offset =
-            [&start, &end].iter().any(|b| !b.is_unbounded() && **b != Bound::CurrentRow);
-        let is_by_integer = keys.first().is_some_and(|key| key.ty == Type::Integer);
-        let units = match units {
-            ast::WindowFrameUnits::Rows => Units::Rows,
-            _ if start.is_unbounded() && end.is_unbounded() => Units::Rows,
-            _ if order.is_empty() && !has_offset => {
-                return Ok(Spec {
-                    partition,
-                    order,
-                    frame: rows_up_to(Bound::Following(unbounded())),
-                });
-            }
-            ast::WindowFrameUnits::Range if is_by_integer && order.len() == keys.len() => {
-                Units::Range
-            }
-            // Without an offset the two mean the same, and GROUPS takes keys of any type.
-            ast::WindowFrameUnits::Range if !has_offset => Units::Groups,
-            ast::WindowFrameUnits::Groups if !order.is_empty() => Units::Groups,
-            _ => return Err(refuse("an offset in RANGE or GROUPS without an integer key")),
-        };
-        if is_backwards(&start, &end) {
-            return Err(refuse("a window's frame that ends before it starts"));
-        }
-        // A distance in RANGE has the type of the key.
-        let typed = |bound| match bound {
-            _ if units != Units::Range => Ok(bound),
-            Bound::Preceding(distance) => distance.cast_to(&DataType::Int64).map(Bound::Preceding),
-            Bound::Following(distance) => distance.cast_to(&DataType::Int64).map(Bound::Following),
-            Bound::CurrentRow => Ok(bound),
-        };
-        Ok(Spec {
-            partition,
-            order,
-            frame: WindowFrame::new_bounds(units, typed(start)?, typed(end)?),
-        })
-    }
-
-    fn bound(&mut self, bound: &ast::WindowFrameBound) -> Result<Bound> {
-        let mut distance = |expr: &Option<Box<ast::Expr>>| -> Result<ScalarValue> {
-            let offset = expr.as_ref().map(|expr| offset(&self.expr(expr)?)).transpose()?;
-            Ok(ScalarValue::UInt64(offset.map(i64::unsigned_abs)))
-        };
-        Ok(match bound {
-            ast::WindowFrameBound::CurrentRow => Bound::CurrentRow,
-            ast::WindowFrameBound::Preceding(expr) => Bound::Preceding(distance(expr)?),
-            ast::WindowFrameBound::Following(expr) => Bound::Following(distance(expr)?),
-        })
-    }
-
     /// Adds the windows' columns. SQLite leaves the rows in the order of the first window.
     pub(super) fn apply_windows(&mut self, rows: Rows, mut calls: Vec<WindowCall>) -> Result<Rows> {
         let Rows { plan, mut order } = rows;
@@ -348,17 +217,4 @@ impl Binder<'_> {
         }
         Ok(Rows { plan, order: result_order })
     }
-}
-
-fn is_backwards(start: &Bound, end: &Bound) -> bool {
-    match (start, end) {
-        _ if start.is_unbounded() || end.is_unbounded() => false,
-        (Bound::Preceding(start), Bound::Preceding(end)) => start < end,
-        (Bound::Following(start), Bound::Following(end)) => start > end,
-        _ => false,
-    }
-}
-
-pub(super) fn sort_key(value: &Typed, term: &ast::OrderByExpr) -> SortExpr {
-    value.sort(term.options.asc.unwrap_or(true), term.options.nulls_first)
 }

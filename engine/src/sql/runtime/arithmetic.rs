@@ -12,8 +12,19 @@ use super::convert::{integer, number, real};
 use super::{Kernel, Returns, map_values, type_of};
 use crate::sql::types::{Builder, Type, Values, refuse};
 
-pub(super) const KERNELS: &[Kernel] =
-    &[ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, SHIFT_LEFT, SHIFT_RIGHT, BIT_AND, BIT_OR, ABS];
+pub(super) const KERNELS: &[Kernel] = &[
+    ADD,
+    SUBTRACT,
+    MULTIPLY,
+    DIVIDE,
+    REMAINDER,
+    SHIFT_LEFT,
+    SHIFT_RIGHT,
+    BIT_AND,
+    BIT_OR,
+    ABS,
+    RANGE_KEY,
+];
 
 // Both operands are of one type: Integer, Real or Dynamic.
 pub(crate) const ADD: Kernel = Kernel::new("add", Returns::First, |args| {
@@ -65,6 +76,18 @@ pub(crate) const ABS: Kernel = Kernel::new("magnitude", Returns::First, |args| {
         }
         _ => out.push(Value::Real(real(value).abs())),
     })
+});
+
+/// The largest offset in a window. Larger ones could overflow in DataFusion.
+pub(crate) const MAX_OFFSET: i64 = i32::MAX as i64;
+
+/// Gives the integer key of a `RANGE` frame, but refuses one that an offset could overflow:
+/// DataFusion would then stretch the frame over the NULLs.
+pub(crate) const RANGE_KEY: Kernel = Kernel::new("range_key", Returns::First, |args| {
+    const SAFE: std::ops::RangeInclusive<i64> = i64::MIN + MAX_OFFSET..=i64::MAX - MAX_OFFSET;
+    let is_safe =
+        args[0].as_primitive::<Int64Type>().iter().flatten().all(|key| SAFE.contains(&key));
+    if is_safe { Ok(args[0].clone()) } else { Err(refuse(OVERFLOW)) }
 });
 
 const OVERFLOW: &str = "integer arithmetic overflows 64 bits";

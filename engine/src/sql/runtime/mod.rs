@@ -5,6 +5,7 @@ mod arithmetic;
 mod choice;
 pub(super) mod convert;
 mod extreme;
+mod numeral;
 mod ordered;
 mod pattern;
 mod statistics;

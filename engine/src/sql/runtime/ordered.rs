@@ -11,7 +11,8 @@ use super::Returns;
 use super::accumulator::{Aggregate, Finish, Saved, State, save_bytes};
 use super::convert::{check_length, text};
 use super::sum::Sum;
-use crate::sql::types::{Type, Values, decode, encode};
+use crate::sql::dynamic::{decode, encode};
+use crate::sql::types::{Type, Values};
 
 pub(super) const AGGREGATES: &[Aggregate] =
     &[FIRST, GROUP_CONCAT, GROUP_CONCAT_DISTINCT, SUM_DISTINCT, TOTAL_DISTINCT, AVG_DISTINCT];

@@ -8,6 +8,7 @@ use rocpd_connectors::cell::{OwnedValue, Value};
 use super::Returns;
 use super::accumulator::{Aggregate, Finish, Saved, State};
 use crate::sql::types::{Type, Values, refuse};
+use crate::statistics::{Moments, interpolate};
 
 pub(super) const AGGREGATES: &[Aggregate] =
     &[VAR_SAMP, VAR_POP, STDDEV_SAMP, STDDEV_POP, PERCENTILE_CONT, PERCENTILE_DISC];
@@ -34,7 +35,7 @@ pub(crate) const PERCENTILE_CONT: Aggregate = Aggregate::new(
     "sqlite_percentile_cont",
     REAL,
     &Finish(|sample: &mut Sample| {
-        Ok(real(sample.around().map(|(low, high, weight)| low + (high - low) * weight)))
+        Ok(real(sample.around().map(|(low, high, weight)| interpolate(low, high, weight))))
     }),
 );
 pub(crate) const PERCENTILE_DISC: Aggregate = Aggregate::new(
@@ -76,28 +77,6 @@ struct Exact {
     squares: i256,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Moments {
-    count: f64,
-    mean: f64,
-    /// The sum of the squared distances from the mean.
-    squares: f64,
-}
-
-impl Moments {
-    /// Chan's formula, which for a single value is Welford's.
-    fn merge(&mut self, other: Self) {
-        if self.count == 0.0 {
-            *self = other;
-            return;
-        }
-        let (count, distance) = (self.count + other.count, other.mean - self.mean);
-        self.mean += distance * other.count / count;
-        self.squares += other.squares + distance * other.count * (other.mean - self.mean);
-        self.count = count;
-    }
-}
-
 impl Spread {
     /// Divides by the count less `lost` degrees of freedom.
     fn variance(&self, lost: i64) -> Option<f64> {
@@ -108,8 +87,7 @@ impl Spread {
             let numerator = high as f64 * 2_f64.powi(128) + low as f64;
             return Some(numerator / (count as f64 * (count - lost) as f64));
         }
-        let freedom = self.reals.count - lost as f64;
-        (freedom > 0.0).then(|| self.reals.squares.max(0.0) / freedom)
+        self.reals.variance(lost)
     }
 }
 
@@ -120,8 +98,9 @@ impl State for Spread {
         args: &[ArrayRef],
     ) -> Result<usize> {
         let Some(integers) = args[0].as_primitive_opt::<Int64Type>() else {
-            numbers(&args[0], |row, mean| {
-                states[group(row)].reals.merge(Moments { count: 1.0, mean, squares: 0.0 });
+            numbers(&args[0], |row, value| {
+                let reals = &mut states[group(row)].reals;
+                *reals = reals.merge(Moments::of(value));
             })?;
             return Ok(0);
         };
@@ -148,7 +127,7 @@ impl State for Spread {
         self.integers.sum += i128::from_le_bytes(saved.array()?);
         self.integers.squares += i256::from_le_bytes(saved.array()?);
         let mut next = || saved.array().map(f64::from_le_bytes);
-        self.reals.merge(Moments { count: next()?, mean: next()?, squares: next()? });
+        self.reals = self.reals.merge(Moments { count: next()?, mean: next()?, squares: next()? });
         Ok(())
     }
 }

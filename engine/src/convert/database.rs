@@ -8,8 +8,8 @@ use rocpd_connectors::source::{Batch, Column, Part, StoredRecording};
 use rocpd_connectors::writer::{DatabaseWriter, NewTable};
 use rocpd_schema::{Version, environment, metadata, tables};
 
+use super::relations::Selected;
 use crate::catalog::Recording;
-use crate::convert::Selected;
 use crate::{Error, Result, Session};
 
 impl Session {
@@ -19,12 +19,13 @@ impl Session {
     /// # Errors
     /// Fails if the recordings differ in schema version, if one occurs twice, or if the output
     /// would replace an input.
+    #[doc(hidden)]
     pub fn merge(&self, folder: &str, name: &str) -> Result<String> {
         const ADVICE: &str = "The other commands read such inputs together where they are, \
                               and `rocpd convert -f rocpd` writes them to one file";
         let refuse =
             |cause: String| Err(Error::Failed(format!("cannot merge: {cause}.\n{ADVICE}")));
-        if let Some(problem) = self.problems().iter().find(|problem| problem.code == "duplicate") {
+        if let Some(problem) = self.problems().iter().find(|problem| problem.is_shared_guid()) {
             let source = problem.source.as_deref().unwrap_or_default();
             return refuse(format!(
                 "{source} holds a recording whose guid an earlier input has too"
@@ -46,7 +47,7 @@ impl Session {
 }
 
 /// Stages the database `name`, with the selected rows that lie in the session's time window.
-pub(crate) fn write(
+pub(super) fn write(
     session: &Session,
     selected: &Selected,
     staging: &Staging,
@@ -77,6 +78,21 @@ pub(crate) fn write(
         }
     }
 
+    add_other_tables(session, &mut writer)?;
+    let columns_of = |table: &str| {
+        catalog.stored_columns(table).map(|columns| names(&columns)).unwrap_or_default()
+    };
+    for view in writer.finish(columns_of, &other_views(session)?)? {
+        session
+            .monitor()
+            .notice(&format!("view `{view}` is left out, as SQLite refuses its definition"));
+    }
+    Ok(())
+}
+
+/// Copies the tables that belong to no recording.
+fn add_other_tables(session: &Session, writer: &mut DatabaseWriter) -> Result<()> {
+    let catalog = &session.catalog;
     let sources = catalog.sources();
     for name in sources.iter().flat_map(|source| source.other_table_names()).unique() {
         let mut columns: Vec<Column> = Vec::new();
@@ -109,9 +125,14 @@ pub(crate) fn write(
             writer.add_table(NewTable { name: &name, columns: &columns, recording: None }, read)?;
         }
     }
+    Ok(())
+}
 
+/// The names and statements of the inputs' own views.
+fn other_views(session: &Session) -> Result<Vec<(String, String)>> {
+    let catalog = &session.catalog;
     let mut other_views = Vec::new();
-    for source in sources.iter().filter(|source| !source.view_names().is_empty()) {
+    for source in catalog.sources().iter().filter(|source| !source.view_names().is_empty()) {
         let names = source.view_names();
         let is_own = |name: &str| names.iter().any(|own| own.eq_ignore_ascii_case(name));
         let views =
@@ -133,17 +154,7 @@ pub(crate) fn write(
                 .notice(&format!("view `{view}` is left out, as it reads one recording's table"));
         }
     }
-    let other_views =
-        other_views.into_iter().unique_by(|(name, _)| name.to_ascii_lowercase()).collect_vec();
-    let columns_of = |table: &str| {
-        catalog.stored_columns(table).map(|columns| names(&columns)).unwrap_or_default()
-    };
-    for view in writer.finish(columns_of, &other_views)? {
-        session
-            .monitor()
-            .notice(&format!("view `{view}` is left out, as SQLite refuses its definition"));
-    }
-    Ok(())
+    Ok(other_views.into_iter().unique_by(|(name, _)| name.to_ascii_lowercase()).collect())
 }
 
 /// A recording keeps its suffix, unless an earlier one has it or its guid was numbered.

@@ -1,11 +1,11 @@
-//! Reading the rows of an answer, and making small tables in Rust.
+//! Reading columns row by row, and making small tables in Rust.
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringViewBuilder};
 use arrow::datatypes::{Field, Schema};
 use itertools::Itertools;
-use rocpd_connectors::cell::{Cells, Value};
+use rocpd_connectors::cell::{Cells, OwnedValue, Value};
 
 use crate::{Answer, Error, Result};
 
@@ -43,14 +43,24 @@ impl<'a> Row<'a> {
     }
 }
 
+pub(crate) fn cells_of(columns: &[ArrayRef]) -> Result<Vec<Cells<'_>>> {
+    Ok(columns.iter().map(|column| Cells::new(column)).try_collect()?)
+}
+
+/// Copies the first `rows` rows.
+pub(crate) fn owned_rows(columns: &[ArrayRef], rows: usize) -> Result<Vec<Vec<OwnedValue>>> {
+    let columns = cells_of(columns)?;
+    let values = |row| columns.iter().map(|cells| cells.get(row).into()).collect();
+    Ok((0..rows).map(values).collect())
+}
+
 pub(crate) fn for_each_row(
     answer: &Answer,
     mut visit: impl FnMut(&Row) -> Result<()>,
 ) -> Result<()> {
     for batch in answer.batches() {
         let batch = batch?;
-        let columns: Vec<Cells> =
-            batch.columns().iter().map(|column| Cells::new(column)).try_collect()?;
+        let columns = cells_of(batch.columns())?;
         for index in 0..batch.num_rows() {
             visit(&Row { schema: batch.schema_ref(), columns: &columns, index })?;
         }
@@ -93,9 +103,13 @@ impl Columns {
         self.with(name, Arc::new(values.into_iter().map(Into::into).collect::<Float64Array>()))
     }
 
+    pub fn into_batch(self) -> Result<RecordBatch> {
+        Ok(RecordBatch::try_new(Arc::new(Schema::new(self.fields)), self.arrays)?)
+    }
+
     pub fn finish(self) -> Result<Answer> {
-        let schema = Arc::new(Schema::new(self.fields));
-        Answer::from_batches(schema.clone(), vec![RecordBatch::try_new(schema, self.arrays)?])
+        let batch = self.into_batch()?;
+        Answer::from_batches(batch.schema(), vec![batch])
     }
 
     fn with(mut self, name: &str, array: ArrayRef) -> Self {
