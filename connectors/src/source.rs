@@ -1,7 +1,7 @@
 //! What every kind of input offers: recordings, and tables to scan.
 
 use std::fmt::Debug;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array};
@@ -126,6 +126,11 @@ pub trait Table: Send + Sync + Debug {
     /// The same table, sharing its reads with the others that go through `window`. `None` for a
     /// format that has nothing to share.
     fn through(&self, _window: &PageWindow) -> Option<Arc<dyn Table>> {
+        None
+    }
+
+    /// The same table, which may leave out rows whose `id` is not among `ids`. `None` if it cannot.
+    fn narrowed(&self, _ids: &RangeInclusive<i64>) -> Option<Arc<dyn Table>> {
         None
     }
 

@@ -97,7 +97,7 @@ impl Database {
         let definition =
             statement.definition().map_err(|cause| file.damaged(format!("`{name}`: {cause}")))?;
         Ok(Some(if definition.is_plain {
-            Arc::new(PageTable { file, name: name.to_owned(), root, definition, window: None })
+            Arc::new(PageTable::new(file, name, root, definition))
         } else {
             Arc::new(SteppedTable { file, name: format!("{name}{suffix}"), definition })
         }))
@@ -198,13 +198,7 @@ fn stored_objects(file: &Arc<File>) -> Result<Vec<StoredObject>> {
             columns.map(|(name, declared)| Column::new(name, declared)).into(),
         ))
     });
-    let master = PageTable {
-        file: file.clone(),
-        name: "sqlite_master".into(),
-        root: 1,
-        definition: MASTER.clone(),
-        window: None,
-    };
+    let master = PageTable::new(file.clone(), "sqlite_master", 1, MASTER.clone());
     let columns =
         [0, 1, 2, 3, 4, Wanted::ROWID].map(|column| Wanted { column, reading: Reading::Lenient });
     let mut objects = Vec::new();

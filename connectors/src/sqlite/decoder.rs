@@ -163,8 +163,13 @@ impl<'a> Records<'a> {
         let is_valid = |row: &Row| self.field(row).kind != Kind::Null;
         let valid: Option<Vec<bool>> =
             (!self.fields.are_all(&[Kind::Integer])).then(|| rows.iter().map(is_valid).collect());
-        match only_layout.map(|layout| fields[layout as usize]) {
-            Some(field) => {
+        match self.fields.only(only_layout).zip(rows.first()) {
+            // The header alone says that it is 0 or 1.
+            Some((field, first)) if field.length == 0 => {
+                let numbers = std::iter::repeat_n(number(bytes, first, field), rows.len());
+                column.extend_integers(numbers, valid.as_deref());
+            }
+            Some((field, _)) => {
                 let numbers = rows.iter().map(move |row| number(bytes, row, field));
                 column.extend_integers(numbers, valid.as_deref());
             }

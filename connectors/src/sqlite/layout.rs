@@ -24,7 +24,7 @@ pub(super) enum Kind {
 }
 
 /// One field of a record.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Field {
     /// From the start of the record. A field without bytes has the offset of its serial type.
     pub offset: u32,
@@ -33,10 +33,13 @@ pub(super) struct Field {
     /// An integer is `(word >> shift) - bias`, which needs no branch on its width.
     shift: u8,
     bias: u8,
+    /// Types 8 and 9 are otherwise alike.
+    is_one: bool,
 }
 
 impl Field {
-    const ABSENT: Self = Self { offset: 0, length: 0, kind: Kind::Absent, shift: 56, bias: 0 };
+    const ABSENT: Self =
+        Self { offset: 0, length: 0, kind: Kind::Absent, shift: 56, bias: 0, is_one: false };
 
     /// `in_header` is where the serial type ends, and `in_body` where the content starts.
     fn new(serial_type: u64, in_header: u32, in_body: u32) -> Option<Self> {
@@ -57,6 +60,7 @@ impl Field {
             shift: 64 - 8 * length.clamp(1, 8) as u8,
             // Types 8 and 9 stand for 0 and 1.
             bias: if matches!(serial_type, 8 | 9) { 8 } else { 0 },
+            is_one: serial_type == 9,
         })
     }
 
@@ -74,9 +78,22 @@ pub(super) struct Fields {
     pub by_layout: Vec<Field>,
     /// A bit for each [`Kind`] that occurs.
     kinds: u8,
+    /// Whether the layouts differ in it. They seldom do in the columns that come first.
+    varies: bool,
 }
 
 impl Fields {
+    fn push(&mut self, field: Field) {
+        self.varies |= self.by_layout.first().is_some_and(|first| *first != field);
+        self.kinds |= 1 << field.kind as u8;
+        self.by_layout.push(field);
+    }
+
+    /// What it is in all rows, if that is one thing. `layout` is theirs, if they have but one.
+    pub fn only(&self, layout: Option<u32>) -> Option<Field> {
+        self.by_layout.get(layout.or((!self.varies).then_some(0))? as usize).copied()
+    }
+
     pub fn are_all(&self, kinds: &[Kind]) -> bool {
         self.kinds & !kinds.iter().fold(0, |bits, &kind| bits | 1 << kind as u8) == 0
     }
@@ -146,8 +163,7 @@ impl Layouts {
         for (&position, fields) in self.positions.iter().zip(&mut self.fields) {
             let field = self.parsed.get(position).copied().unwrap_or(Field::ABSENT);
             wanted_length = wanted_length.max(field.offset + field.length.max(1));
-            fields.by_layout.push(field);
-            fields.kinds |= 1 << field.kind as u8;
+            fields.push(field);
         }
         let (index, header_length) = (self.by_header.len() as u32, header.len());
         Some(Layout { index, header_length, record_length, wanted_length })

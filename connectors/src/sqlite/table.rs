@@ -1,5 +1,6 @@
 //! Scanning a table's pages, and finding rows in them by rowid.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array};
@@ -18,19 +19,36 @@ const BATCH_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Debug)]
 pub(super) struct PageTable {
-    pub file: Arc<File>,
-    pub name: String,
-    pub root: u32,
-    pub definition: Arc<Definition>,
-    pub window: Option<PageWindow>,
+    file: Arc<File>,
+    name: String,
+    root: u32,
+    definition: Arc<Definition>,
+    window: Option<PageWindow>,
+    /// Leaves that have none of these are left out.
+    rowids: Option<RangeInclusive<i64>>,
 }
 
 impl PageTable {
+    pub fn new(file: Arc<File>, name: &str, root: u32, definition: Arc<Definition>) -> Self {
+        Self { file, name: name.to_owned(), root, definition, window: None, rowids: None }
+    }
+
+    fn is_ordered_by_id(&self) -> bool {
+        self.definition.rowid_alias.is_some_and(|alias| self.position("id") == Some(alias))
+    }
+
     fn cursor(&self, columns: &[Wanted], part: Part) -> Result<Cursor> {
         let pages = Pages::new(&self.file)?;
-        let leaves = match part {
-            Part::WHOLE => tree::all_leaves(&pages, self.root)?,
-            _ => Arc::new(tree::leaves(&pages, self.root, part)?),
+        let leaves = match (part, &self.rowids) {
+            (Part::WHOLE, None) => tree::all_leaves(&pages, self.root)?,
+            (_, None) => Arc::new(tree::leaves(&pages, self.root, part)?),
+            (_, Some(rowids)) => {
+                let mut leaves = tree::leaves(&pages, self.root, part)?;
+                leaves.retain(|leaf| {
+                    leaf.first_rowid <= *rowids.end() && *rowids.start() <= leaf.last_rowid
+                });
+                Arc::new(leaves)
+            }
         };
         let pages = pages.through(self.window.clone().unwrap_or_else(PageWindow::private));
         let decoder = Decoder::new(pages, &self.name, &self.definition, columns, leaves.len());
@@ -56,7 +74,7 @@ impl Table for PageTable {
     }
 
     fn finder(&self, columns: &[Wanted]) -> Result<Option<Box<dyn Finder>>> {
-        if self.definition.rowid_alias.is_none_or(|alias| self.position("id") != Some(alias)) {
+        if !self.is_ordered_by_id() {
             return Ok(None);
         }
         let columns =
@@ -66,6 +84,12 @@ impl Table for PageTable {
 
     fn through(&self, window: &PageWindow) -> Option<Arc<dyn Table>> {
         Some(Arc::new(Self { window: Some(window.clone()), ..self.clone() }))
+    }
+
+    fn narrowed(&self, ids: &RangeInclusive<i64>) -> Option<Arc<dyn Table>> {
+        let known = self.rowids.clone().unwrap_or(i64::MIN..=i64::MAX);
+        let both = *known.start().max(ids.start())..=*known.end().min(ids.end());
+        self.is_ordered_by_id().then(|| Arc::new(Self { rowids: Some(both), ..self.clone() }) as _)
     }
 }
 

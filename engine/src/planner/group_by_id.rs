@@ -1,8 +1,8 @@
 //! Groups by id, and only then by name.
 //!
 //! Kernel names run to hundreds of bytes, so hashing and comparing one for each row would cost
-//! more than the scan. This takes over the first phase of an aggregate that has a text key: it
-//! groups each batch by [`distinct::groups`], and looks up only one row of each group by name.
+//! more than the scan. This takes over the first phase of an aggregate that has a text key, or
+//! a sorted one: it groups each batch by [`distinct::groups`], and looks up one row of each group.
 
 use std::sync::Arc;
 
@@ -43,11 +43,15 @@ pub(super) fn replace(node: &Plan) -> Result<Option<Plan>> {
 fn is_suited(aggregate: &AggregateExec) -> bool {
     let (schema, keys) = (aggregate.schema(), aggregate.group_expr());
     let mut key_fields = schema.fields().iter().take(keys.expr().len());
+    // Groups come out as they were first seen, which keeps the order of one key.
+    let gains = match aggregate.properties().output_ordering() {
+        None => key_fields.any(|key| *key.data_type() == DataType::Utf8View),
+        Some(_) => *aggregate.mode() == AggregateMode::Partial && keys.expr().len() == 1,
+    };
     matches!(aggregate.mode(), AggregateMode::Partial | AggregateMode::Single)
-        && key_fields.any(|key| *key.data_type() == DataType::Utf8View)
+        && gains
         && !keys.has_grouping_set()
         && aggregate.limit_options().is_none()
-        && aggregate.properties().output_ordering().is_none()
         && aggregate
             .aggr_expr()
             .iter()

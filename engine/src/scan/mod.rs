@@ -4,6 +4,7 @@
 //! column or the view's row count depends on them.
 
 mod base;
+mod bounds;
 mod exec;
 mod index;
 mod lookup;

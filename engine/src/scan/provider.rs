@@ -15,6 +15,7 @@ use itertools::Itertools;
 use rocpd_connectors::cell::{ColumnBuilder, Reading, Value};
 use rocpd_connectors::source::Part;
 
+use super::bounds::Bound;
 use super::output::constant;
 use super::read::{Rows, open, schema_of};
 use super::{Expr, Scan, ScanColumn, ScanExec, Shape, Task};
@@ -54,7 +55,7 @@ impl ScanTable {
             position.ok_or_else(|| Error::Failed(format!("{self:?} has no column `{name}`")))
         };
         let positions: Vec<_> = names.iter().map(|name| position(name.as_ref())).try_collect()?;
-        Ok(self.project(&positions, reading))
+        Ok(self.project(&positions, Vec::new(), reading))
     }
 
     /// Reads the named columns of all recordings, one after another.
@@ -78,7 +79,7 @@ impl ScanTable {
         Ok((rows * size.max(1) / sampled_size.max(1)).try_into().unwrap_or(u64::MAX))
     }
 
-    fn project(&self, positions: &[usize], reading: Reading) -> Arc<Scan> {
+    fn project(&self, positions: &[usize], bounds: Vec<Bound>, reading: Reading) -> Arc<Scan> {
         let shape = Shape {
             steps: self.shape.steps.clone(),
             required: self.shape.required.clone(),
@@ -87,7 +88,7 @@ impl ScanTable {
                 .map(|&position| self.shape.columns[position].clone())
                 .collect(),
         };
-        Scan::new(shape, reading, self.monitor.clone())
+        Scan::bounded(shape, bounds, reading, self.monitor.clone())
     }
 
     /// The value that a column has in every row of a recording, if that is known unread.
@@ -152,9 +153,12 @@ impl TableProvider for ScanTable {
         &self,
         filters: &[&Filter],
     ) -> datafusion::error::Result<Vec<TableProviderFilterPushDown>> {
-        let support = |filter: &&Filter| match self.deciding_columns(filter) {
-            Some(_) => TableProviderFilterPushDown::Inexact,
-            None => TableProviderFilterPushDown::Unsupported,
+        let support = |filter: &&Filter| {
+            let is_bound = Bound::of(filter, self.columns()).is_some();
+            match is_bound || self.deciding_columns(filter).is_some() {
+                true => TableProviderFilterPushDown::Inexact,
+                false => TableProviderFilterPushDown::Unsupported,
+            }
         };
         Ok(filters.iter().map(support).collect())
     }
@@ -179,6 +183,8 @@ impl TableProvider for ScanTable {
 
         let positions =
             projection.cloned().unwrap_or_else(|| (0..self.shape.columns.len()).collect());
-        Ok(Arc::new(ScanExec::new(self.project(&positions, Reading::Exact), shares, rows)?))
+        let bounds = filters.iter().filter_map(|filter| Bound::of(filter, self.columns()));
+        let scan = self.project(&positions, bounds.collect(), Reading::Exact);
+        Ok(Arc::new(ScanExec::new(scan, shares, rows)?))
     }
 }

@@ -12,6 +12,7 @@ use rocpd_connectors::source::{Batch, PageWindow, Part, Table};
 use rocpd_schema::{Version, tables};
 
 use super::base::{Batches, Projection, filter, position_or_push};
+use super::bounds::{Bound, worth_keeping};
 use super::lookup::{Loaded, Lookup};
 use super::output::{Context, Output};
 use super::{Expr, Join, ScanColumn, Shape, Step, StoredColumn};
@@ -26,6 +27,7 @@ type Shared = Arc<Mutex<Weak<Loaded>>>;
 /// Reads all columns of a shape. It may be shared between threads.
 pub(crate) struct Scan {
     shape: Shape,
+    bounds: Vec<Bound>,
     schema: SchemaRef,
     reading: Reading,
     monitor: Monitor,
@@ -39,9 +41,18 @@ pub(crate) struct Scan {
 
 impl Scan {
     pub fn new(shape: Shape, reading: Reading, monitor: Monitor) -> Arc<Self> {
-        let (schema, needs) = (schema_of(&shape, reading), needs_of(&shape));
+        Self::bounded(shape, Vec::new(), reading, monitor)
+    }
+
+    pub(super) fn bounded(
+        shape: Shape,
+        bounds: Vec<Bound>,
+        reading: Reading,
+        monitor: Monitor,
+    ) -> Arc<Self> {
+        let (schema, needs) = (schema_of(&shape, reading), needs_of(&shape, &bounds));
         let (loaded, windows) = Default::default();
-        Arc::new(Self { shape, schema, reading, monitor, needs, loaded, windows })
+        Arc::new(Self { shape, bounds, schema, reading, monitor, needs, loaded, windows })
     }
 
     pub fn shape(&self) -> &Shape {
@@ -74,6 +85,8 @@ impl Scan {
         let base = &self.shape.steps[0];
         let Some(table) = open(recording, base)? else { return Ok(Box::new(std::iter::empty())) };
         let pages = self.page_window();
+        let of_id = self.bounds.iter().filter(|bound| bound.is_of_id());
+        let table = of_id.fold(table, |table, ids| table.narrowed(&ids.allowed).unwrap_or(table));
         let table = through(table, pages.as_ref());
         let columns = self.needs[0].as_deref().unwrap_or_default();
         let window = recording.window.filter(|_| base.is_recorded);
@@ -141,14 +154,10 @@ impl Scan {
                 join.is_optional || is_unknown[index],
             ));
         }
-        for column in &self.shape.columns {
-            pipeline.outputs.push(Output::new(
-                &column.value,
-                &stored,
-                part,
-                &self.context(recording),
-            )?);
-        }
+        let output = |value| Output::new(value, &stored, part, &self.context(recording));
+        pipeline.bounded = self.bounds.iter().map(|bound| output(&bound.value)).try_collect()?;
+        pipeline.outputs =
+            self.shape.columns.iter().map(|column| output(&column.value)).try_collect()?;
         Ok(pipeline)
     }
 
@@ -196,10 +205,18 @@ impl Scan {
                 batch = filter(batch, &BooleanArray::from(nulls.into_inner()))?;
             }
         }
+        let context = self.context(recording);
+        for (bound, value) in self.bounds.iter().zip(&mut pipeline.bounded) {
+            if let Some(kept) = worth_keeping(&value.evaluate(&batch, &context)?, &bound.allowed) {
+                batch = filter(batch, &kept)?;
+            }
+        }
+        if batch.rows == 0 {
+            return Ok(RecordBatch::new_empty(self.schema()));
+        }
         for (lookup, key, is_optional) in &mut pipeline.joins {
             batch = lookup.join(batch, *key, *is_optional)?;
         }
-        let context = self.context(recording);
         let outputs = pipeline.outputs.iter_mut().map(|output| output.evaluate(&batch, &context));
         let columns: Vec<ArrayRef> = outputs.try_collect()?;
         let options = RecordBatchOptions::new().with_row_count(Some(batch.rows));
@@ -215,6 +232,8 @@ impl Scan {
 #[derive(Default)]
 struct Pipeline {
     required: Vec<usize>,
+    /// The value of each of the bounds.
+    bounded: Vec<Output>,
     /// With the position of its key, and whether a row without a match stays.
     joins: Vec<(Lookup, usize, bool)>,
     outputs: Vec<Output>,
@@ -253,15 +272,19 @@ pub(super) fn schema_of(shape: &Shape, reading: Reading) -> SchemaRef {
     Arc::new(Schema::new(shape.columns.iter().map(field).collect_vec()))
 }
 
-fn needs_of(shape: &Shape) -> Vec<Option<Vec<StoredColumn>>> {
+fn needs_of(shape: &Shape, bounds: &[Bound]) -> Vec<Option<Vec<StoredColumn>>> {
     let changes_rows = |join: &Join| !join.is_optional || !join.is_by_id();
     let is_needed = |step: &Step| step.join.as_ref().is_none_or(changes_rows);
     let mut needs = shape.steps.iter().map(|step| is_needed(step).then(Vec::new)).collect_vec();
     let need = |needs: &mut [Option<Vec<_>>], column: &StoredColumn| {
         position_or_push(needs[column.step].get_or_insert_default(), column.clone());
     };
-    let shown = shape.columns.iter().flat_map(|column| column.value.stored_columns());
-    shown.chain(&shape.required).for_each(|column| need(&mut needs, column));
+    let values = shape.columns.iter().map(|column| &column.value);
+    let values = values.chain(bounds.iter().map(|bound| &bound.value));
+    values
+        .flat_map(Expr::stored_columns)
+        .chain(&shape.required)
+        .for_each(|column| need(&mut needs, column));
     for (index, step) in shape.steps.iter().enumerate().rev() {
         if let (Some(join), Some(_)) = (&step.join, &needs[index]) {
             need(&mut needs, &join.from);

@@ -138,3 +138,22 @@ fn a_constant_key_changes_no_group() {
     ];
     assert_answers_match(&profile, None, &queries.map(String::from));
 }
+
+#[test]
+fn comparisons_that_a_scan_applies_itself_match_sqlite() {
+    let profile = Profile::new().with_all((1..3000).map(|n| Kernel::new("k", n, n + n % 9)));
+    let conditions = [
+        "id = 1500",
+        "id > 2990",
+        "5 >= id",
+        "id BETWEEN 700 AND 790",
+        "id > 9 AND id < 5",
+        "id < 3 OR id > 2997",
+        "duration = 8 AND start <= 100",
+        "2990 < end AND stack_id > 0",
+        "start > 2995.5",
+    ];
+    let query =
+        |condition| format!("SELECT id, name, stack_id FROM kernels WHERE {condition} ORDER BY id");
+    assert_answers_match(&profile, None, &conditions.map(query));
+}

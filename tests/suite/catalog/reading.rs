@@ -87,3 +87,14 @@ fn a_table_that_is_read_on_several_threads_answers_as_sqlite_does() {
         ask(&session, sql).assert_matches(&oracle.query(sql));
     }
 }
+
+#[test]
+fn a_row_is_found_by_its_id_without_reading_the_others() {
+    let scratch = Scratch::new();
+    let session = open(&[scratch.profile("a.db", &Profile::new().with_all(kernels(20_000)))]);
+    let read = |condition| {
+        bytes_read_by(&session, &format!("SELECT name, stack_id FROM kernels WHERE {condition}"))
+    };
+    let (by_id, by_start) = (read("id = 12345"), read("start = 12345"));
+    assert!(by_id < by_start / 5, "{by_id} against {by_start}");
+}

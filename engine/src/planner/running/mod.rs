@@ -24,6 +24,9 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::stand_in::{Batches, Job, Plan, StandIn, operator};
 use crate::distinct;
 
+/// Of a large batch, only this many rows are copied to join those that are held.
+const SEAM_ROWS: usize = 16;
+
 type Keys = Vec<Arc<dyn PhysicalExpr>>;
 
 pub(super) fn replace(node: &Plan) -> Option<Plan> {
@@ -38,6 +41,7 @@ fn run(bounded: Arc<BoundedWindowAggExec>, job: Job) -> Result<Batches> {
         schema: bounded.schema(),
         held: RecordBatch::new_empty(input.schema()),
         given: 0,
+        joined: None,
         input: Some(input),
         compute_time: job.compute_time,
     };
@@ -81,29 +85,48 @@ struct Running {
     held: RecordBatch,
     /// How many of those were given.
     given: usize,
+    /// A batch of which only the first [`SEAM_ROWS`] have been read.
+    joined: Option<RecordBatch>,
     compute_time: Time,
 }
 
 impl Running {
     async fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        while let Some(input) = &mut self.input {
-            // Reading as many rows as are held keeps a long run of peers from being quadratic.
-            let (mut batches, mut added) = (vec![self.held.clone()], 0);
-            while added <= self.held.num_rows() {
-                let Some(batch) = input.try_next().await? else {
-                    self.input = None;
-                    break;
-                };
-                added += batch.num_rows();
-                batches.push(batch);
-            }
+        while self.input.is_some() {
+            let pieces = self.next_pieces().await?;
             let clock = self.compute_time.clone();
             let _timer = clock.timer();
-            if let Some(batch) = self.advance(concat_batches(&self.held.schema(), &batches)?)? {
+            if let Some(batch) = self.advance(concat_batches(&self.held.schema(), &pieces)?)? {
                 return Ok(Some(batch));
             }
         }
         Ok(None)
+    }
+
+    /// The rows that are held, and more.
+    async fn next_pieces(&mut self) -> Result<Vec<RecordBatch>> {
+        let held = self.held.num_rows();
+        if let Some(batch) = self.joined.take() {
+            let from = |first| batch.slice(first, batch.num_rows() - first);
+            return Ok(match SEAM_ROWS.checked_sub(held) {
+                Some(first) => vec![from(first)],
+                None => vec![self.held.clone(), from(SEAM_ROWS)],
+            });
+        }
+        // Reading as many rows as are held keeps a long run of peers from being quadratic.
+        let (mut pieces, mut added) = (vec![self.held.clone()], 0);
+        while let Some(input) = self.input.as_mut().filter(|_| added <= held) {
+            let Some(mut batch) = input.try_next().await? else {
+                self.input = None;
+                break;
+            };
+            if held < SEAM_ROWS && batch.num_rows() > 32 * SEAM_ROWS {
+                batch = self.joined.insert(batch).slice(0, SEAM_ROWS);
+            }
+            added += batch.num_rows();
+            pieces.push(batch);
+        }
+        Ok(pieces)
     }
 
     /// Gives the rows whose values are settled, and holds the rest.
