@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-
 import rocpd_sql
 
 COUNT = "SELECT count(*) FROM kernels"
@@ -17,7 +16,7 @@ def test_an_awkward_name(db, name):
     shutil.copytree("sample", name)
     for word in (name, Path(name), os.fsencode(name)):
         copy = rocpd_sql.connect(word)
-        assert all(os.path.isfile(path) for path in copy.inputs)
+        assert all(os.path.isfile(path) for path in copy.databases)
         assert copy.execute(COUNT).fetchall() == expected
     [export] = copy.convert("parquet", output_path=Path("out", name), output_file=name)
     assert export == f"out/{name}/{name}_parquet" and os.path.isdir(export)

@@ -80,9 +80,9 @@ fn a_move_does_not_replace_what_another_has_moved_meanwhile() {
 #[test]
 fn packages_that_are_made_in_one_second_stay_apart() {
     let scratch = job();
-    let taken =
-        "for n in $(seq 0 120); do mkdir $(date -d \"$n sec\" +rocpd-%Y%m%d-%H%M%S.rpdb); done";
-    scratch.command("sh").args(["-c", &format!("{taken} 2>/dev/null; true")]).succeeds();
+    // Every name is taken for longer than a test may run.
+    let take = "seq -f '%g sec' 0 900 | date -f - +rocpd-%Y%m%d-%H%M%S.rpdb | xargs mkdir -p";
+    scratch.command("sh").args(["-c", take]).succeeds();
     Command(&scratch, "package -c -i job").plain().succeeds();
     assert_eq!(kernels(&scratch, "rocpd-*-2.rpdb").unwrap(), "a,b");
 }
