@@ -1,6 +1,7 @@
 //! Finding the rows of a loaded table by an integer key.
 
 use arrow::array::{Array, Int64Array};
+use arrow::buffer::ScalarBuffer;
 use foldhash::HashMap;
 
 use crate::distinct::are_equal;
@@ -19,34 +20,43 @@ pub(super) struct Index {
 
 /// Ids are mostly small and consecutive, but can be sparse or huge.
 enum FirstRows {
-    Dense { lowest: i64, slots: Vec<u32> },
+    Dense {
+        lowest: i64,
+        slots: Vec<u32>,
+    },
     Sparse(HashMap<i64, u32>),
+    /// The keys themselves.
+    Rising(ScalarBuffer<i64>),
 }
 
 impl Index {
     pub fn new(keys: &Int64Array) -> Self {
         let lowest = arrow::compute::min(keys).unwrap_or(0);
         let span = arrow::compute::max(keys).unwrap_or(0).abs_diff(lowest);
-        let mut first_rows = if span < MAX_SLOTS_PER_KEY * keys.len() as u64 + 1024 {
-            FirstRows::Dense { lowest, slots: vec![NONE; span as usize + 1] }
-        } else {
-            FirstRows::Sparse(HashMap::default())
-        };
         let mut next_rows = Vec::new();
-        for row in (0..keys.len()).rev().filter(|&row| keys.is_valid(row)) {
-            let first = match &mut first_rows {
-                FirstRows::Dense { slots, .. } => {
-                    &mut slots[keys.value(row).abs_diff(lowest) as usize]
-                }
-                FirstRows::Sparse(rows) => rows.entry(keys.value(row)).or_insert(NONE),
-            };
+        let mut link = |first: &mut u32, row: usize| {
             let next = std::mem::replace(first, row as u32);
             if next != NONE {
                 next_rows.resize(keys.len(), NONE);
                 next_rows[row] = next;
             }
-        }
+        };
+        let rows = (0..keys.len()).rev().filter(|&row| keys.is_valid(row));
+        let first_rows = if span < MAX_SLOTS_PER_KEY * keys.len() as u64 + 1024 {
+            let mut slots = vec![NONE; span as usize + 1];
+            rows.for_each(|row| link(&mut slots[keys.value(row).abs_diff(lowest) as usize], row));
+            FirstRows::Dense { lowest, slots }
+        } else {
+            let mut firsts = HashMap::default();
+            rows.for_each(|row| link(firsts.entry(keys.value(row)).or_insert(NONE), row));
+            FirstRows::Sparse(firsts)
+        };
         Self { first_rows, next_rows }
+    }
+
+    /// Over keys that rise, and are never NULL. It takes no time to build.
+    pub fn of_rising(keys: &Int64Array) -> Self {
+        Self { first_rows: FirstRows::Rising(keys.values().clone()), next_rows: Vec::new() }
     }
 
     pub fn has_repeats(&self) -> bool {
@@ -74,6 +84,20 @@ impl Index {
                 values.map(move |&key| slot(slots, lowest, key)).collect()
             }
             FirstRows::Sparse(_) => values.map(|&key| self.first_row(key)).collect(),
+            FirstRows::Rising(all) => {
+                // Keys mostly lie as far from the last one as their rows do.
+                let (all, mut offset) = (all.as_ref(), 0_i64);
+                let row_of = |&key: &i64| {
+                    let guess = key.wrapping_sub(offset) as usize;
+                    if all.get(guess) == Some(&key) {
+                        return guess as u32;
+                    }
+                    let row = self.first_row(key);
+                    offset = key.wrapping_sub(row.into());
+                    row
+                };
+                values.map(row_of).collect()
+            }
         };
         if let Some(nulls) = keys.nulls() {
             rows.iter_mut().zip(nulls).filter(|(_, valid)| !valid).for_each(|(row, _)| *row = NONE);
@@ -90,6 +114,7 @@ impl Index {
         match &self.first_rows {
             FirstRows::Dense { lowest, slots } => slot(slots, *lowest, key),
             FirstRows::Sparse(rows) => rows.get(&key).copied().unwrap_or(NONE),
+            FirstRows::Rising(all) => all.binary_search(&key).map_or(NONE, |row| row as u32),
         }
     }
 }

@@ -103,21 +103,38 @@ impl Lookup {
                 let pairs = ids.iter().zip(ids.iter().skip(1));
                 let is_rising =
                     keys.null_count() == 0 && pairs.fold(true, |so_far, (a, b)| so_far & (a < b));
-                let (found, columns) = if is_rising {
-                    finder.find(ids)?
-                } else {
-                    finder.find(&keys.iter().flatten().sorted_unstable().dedup().collect_vec())?
-                };
+                let (found, columns) =
+                    if is_rising { finder.find(ids)? } else { finder.find(&rising(&keys))? };
                 let columns = projection.arrange(&Batch { rows: found.len(), columns })?;
                 let skipped = found.values().partition_point(|id| Some(id) < ids.first());
                 if is_rising && found.values()[skipped..].starts_with(ids) {
                     batch.columns.extend(columns.iter().map(|c| c.slice(skipped, ids.len())));
                     return Ok(batch);
                 }
-                join(batch, &keys, &Loaded { index: Index::new(&found), columns }, is_optional)
+                join(
+                    batch,
+                    &keys,
+                    &Loaded { index: Index::of_rising(&found), columns },
+                    is_optional,
+                )
             }
         }
     }
+}
+
+/// The distinct keys, in order. Neighbours lie close, so only their blocks of 64 need sorting.
+fn rising(keys: &Int64Array) -> Vec<i64> {
+    let join =
+        |a: (i64, u64), b: (i64, u64)| if a.0 == b.0 { Ok((a.0, a.1 | b.1)) } else { Err((a, b)) };
+    let blocks = keys.iter().flatten().map(|key| (key & !63, 1 << (key & 63))).coalesce(join);
+    let mut rising = Vec::with_capacity(keys.len());
+    for (first, mut bits) in blocks.sorted_unstable().coalesce(join) {
+        while bits != 0 {
+            rising.push(first + i64::from(bits.trailing_zeros()));
+            bits &= bits - 1;
+        }
+    }
+    rising
 }
 
 fn join(mut batch: Batch, keys: &Int64Array, table: &Loaded, is_optional: bool) -> Result<Batch> {

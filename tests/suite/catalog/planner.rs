@@ -157,3 +157,19 @@ fn comparisons_that_a_scan_applies_itself_match_sqlite() {
         |condition| format!("SELECT id, name, stack_id FROM kernels WHERE {condition} ORDER BY id");
     assert_answers_match(&profile, None, &conditions.map(query));
 }
+
+#[test]
+fn events_are_found_in_whatever_order_rows_refer_to_them() {
+    let profile = Profile::new().with_all((1..2000).map(|n| Kernel::new("k", n, n + 1)));
+    let (events, dispatches) = ["rocpd_event", "rocpd_kernel_dispatch"]
+        .map(|table| format!("{table}{}", profile.uuid()))
+        .into();
+    let profile = profile.sql(format!(
+        "PRAGMA foreign_keys = OFF;
+         UPDATE {events} SET id = CASE id % 50 WHEN 0 THEN -id WHEN 1 THEN id << 40 ELSE id END;
+         UPDATE {dispatches} SET event_id = 1 + (event_id + event_id % 7 * 300) % 1900;
+         UPDATE {dispatches} SET event_id =
+           CASE event_id % 50 WHEN 0 THEN -event_id WHEN 1 THEN event_id << 40 ELSE event_id END"
+    ));
+    assert_answers_match(&profile, None, &["SELECT id, stack_id FROM kernels ORDER BY id".into()]);
+}
