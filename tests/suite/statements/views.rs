@@ -94,3 +94,16 @@ fn no_table_is_found_under_another_schema() {
         assert_eq!(lines(&session, column), ["1|7|7|7"]);
     }
 }
+
+#[test]
+fn a_circle_of_views_through_an_interval_operator_is_an_error() {
+    let scratch = Scratch::new();
+    with(&scratch, "");
+    let script = "CREATE VIEW b AS SELECT 1 AS start, 2 AS end;
+                  CREATE VIEW a AS SELECT * FROM interval_union(b);
+                  DROP VIEW b; CREATE VIEW b AS SELECT start, end FROM a";
+    scratch.write("s.sql", script);
+    let run =
+        scratch.rocpd(["query", "-i", "a.db", "--script=s.sql", "--query=SELECT * FROM a"]).run();
+    assert!(run.stderr.contains("view `a` is defined in a circle"), "{}", run.stderr);
+}
