@@ -25,6 +25,7 @@ import signal
 import subprocess
 import tempfile
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from conftest import BUILD, ROOT, SITE
@@ -206,6 +207,28 @@ def test_a_wrong_example_is_noticed(block, cause, shell):
     Path("page.md").write_text(f"```{block}\n```\n")
     with pytest.raises((AssertionError, pytest.fail.Exception), match=cause):
         run_page(Path("page.md"), shell)
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    found = tokens(page)
+    titles = [text.content for it, text in zip(found, found[1:]) if it.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_every_link_leads_somewhere():
+    others = ["ARCHITECTURE.md", "tests/fixtures/README.md"]
+    known, dead = {page: anchors(page) for page in PAGES}, []
+    for page in [*PAGES, *(ROOT / name for name in others)]:
+        links = [it.attrs["href"] for it in inline(page, "link_open")]
+        for link in links + [it.attrs["src"] for it in inline(page, "image")]:
+            file, _, anchor = unquote(link).partition("#")
+            target = (page.parent / file).resolve() if file else page
+            if "://" not in link and not (
+                anchor in known.get(target, ()) if anchor else target.exists()
+            ):
+                dead.append(f"{page.name}: {link}")
+    assert not dead
 
 
 def test_the_readme_lists_every_page():
