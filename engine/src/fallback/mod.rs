@@ -24,6 +24,7 @@ use rusqlite::ErrorCode;
 pub(crate) use shape::{Origin, Shape};
 pub(crate) use workspace::{Checked, Workspace};
 
+use crate::sql::types::MAX_VALUE_BYTES;
 use crate::statement::params::number_placeholders;
 use crate::{Answer, Error, Result, Session, intervals, statement};
 
@@ -135,6 +136,10 @@ pub(crate) fn run(
 pub(crate) fn failure(error: rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
         Some(ErrorCode::OperationInterrupted) => Error::Cancelled,
+        Some(ErrorCode::TooBig) => Error::Sql(format!(
+            "{error}: a text, a blob or a stored row can have at most {} MiB",
+            MAX_VALUE_BYTES >> 20
+        )),
         Some(ErrorCode::DiskFull | ErrorCode::CannotOpen | ErrorCode::SystemIoFailure) => {
             Error::Failed(format!("cannot use a temporary file (TMPDIR moves it): {error}"))
         }

@@ -7,17 +7,21 @@ use foldhash::HashMap;
 use regex::bytes::Regex;
 use rocpd_connectors::cell::{OwnedValue, Value};
 use rusqlite::functions::{Context, FunctionFlags};
+use rusqlite::limits::Limit;
 use rusqlite::types::{Type, ValueRef};
 use rusqlite::{Connection, Error, Result};
 
 use super::list::{self, Code};
 use super::{as_text, statistics};
+use crate::sql::types::MAX_VALUE_BYTES;
 
 pub(super) const PURE: FunctionFlags = FunctionFlags::SQLITE_UTF8
     .union(FunctionFlags::SQLITE_DETERMINISTIC)
     .union(FunctionFlags::SQLITE_INNOCUOUS);
 
+/// Also limits the length of what any function gives.
 pub(crate) fn register_in_sqlite(connection: &Connection) -> Result<()> {
+    connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES as i32)?;
     for function in list::all() {
         let name = function.name;
         match function.code {

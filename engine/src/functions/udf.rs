@@ -18,7 +18,7 @@ use super::evaluator::with_evaluator;
 use super::list::{self, Code, Function};
 use super::maths::Maths;
 use crate::distinct;
-use crate::sql::types::{Builder, Type, Values, refuse};
+use crate::sql::types::{Builder, Type, Values, check_length, refuse};
 
 const TYPES: [Type; 7] =
     [Type::Null, Type::Boolean, Type::Integer, Type::Real, Type::Text, Type::Blob, Type::Dynamic];
@@ -159,18 +159,26 @@ fn evaluate(
     once_per_distinct: bool,
 ) -> Result<ArrayRef> {
     let failed = |error: rusqlite::Error| refuse(format!("{expression} failed: {error}"));
-    let mut scratch = String::new();
+    let (mut scratch, mut batch_bytes) = (String::new(), 0);
     let result = with_evaluator(expression, |sqlite| {
         args.map(returns, once_per_distinct, |values, out| {
             scratch.clear();
             let has_text = || values.iter().any(|v| matches!(v, Value::Text(_) | Value::Blob(_)));
+            let mut push = |value: Value| {
+                batch_bytes += match value {
+                    Value::Text(text) => text.len(),
+                    Value::Blob(bytes) => bytes.len(),
+                    _ => 0,
+                };
+                check_length(batch_bytes).and_then(|()| out.push(value))
+            };
             match (code, values) {
                 (Code::Native(apply), _) if let Some(value) = apply(values, &mut scratch) => {
-                    out.push(value)
+                    push(value)
                 }
-                (Code::Maths(maths), _) if !has_text() => out.push(maths.apply(values)),
-                (Code::OfName(apply), [Value::Text(name)]) => out.push(Value::Text(&apply(name))),
-                _ => out.push(sqlite.evaluate(values).map_err(failed)?.as_value()),
+                (Code::Maths(maths), _) if !has_text() => push(maths.apply(values)),
+                (Code::OfName(apply), [Value::Text(name)]) => push(Value::Text(&apply(name))),
+                _ => push(sqlite.evaluate(values).map_err(failed)?.as_value()),
             }
         })
     });

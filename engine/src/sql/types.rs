@@ -98,6 +98,15 @@ pub(crate) fn type_name(class: Class) -> &'static str {
     }
 }
 
+/// The longest text or blob that SQL computes. SQLite's own limit, 1 GB, takes several to reach.
+pub(crate) const MAX_VALUE_BYTES: usize = 256 << 20;
+
+/// Refuses a computed value, or a batch of them, that is too large. SQLite takes one row at a
+/// time, and reports a single value that is over the limit.
+pub(crate) fn check_length(bytes: usize) -> Result<()> {
+    if bytes > MAX_VALUE_BYTES { Err(refuse("it computes very long values")) } else { Ok(()) }
+}
+
 /// The error that sends a query to SQLite, because DataFusion might answer it differently.
 pub(crate) fn refuse(reason: impl Into<String>) -> DataFusionError {
     DataFusionError::External(Box::new(crate::Error::Unsupported(reason.into())))

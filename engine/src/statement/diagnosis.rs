@@ -180,6 +180,8 @@ fn other_hint(draft: &Draft, message: &str, pointed: Option<usize>) -> Option<St
         "this quote is never closed"
     } else if message.starts_with("incomplete input") {
         "the statement ends too early"
+    } else if message == "Recursion limit" {
+        "parentheses or subqueries are nested too deeply"
     } else if message.ends_with("may not be modified") || message.ends_with("may not be altered") {
         "inputs are read-only. Change a copy, made with CREATE TEMP TABLE copy AS SELECT"
     } else if message.starts_with("cannot join using column") {

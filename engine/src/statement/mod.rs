@@ -35,6 +35,8 @@ use crate::{Answer, Engine, Error, Result, Session, sql};
 
 /// The longest statement.
 const MAX_STATEMENT_BYTES: usize = 16 << 20;
+/// Each word, value and symbol takes some hundred bytes while a statement is planned.
+const MAX_STATEMENT_TOKENS: usize = 2_000_000;
 /// A fallback that reads this many rows takes long enough to deserve a word.
 const NOTICEABLE_ROWS: u64 = 100_000;
 
@@ -129,6 +131,12 @@ impl Session {
         if text.len() > MAX_STATEMENT_BYTES {
             let limit = MAX_STATEMENT_BYTES >> 20;
             return Err(Error::Sql(format!("a statement cannot be longer than {limit} MiB")));
+        }
+        if text.len() > MAX_STATEMENT_TOKENS && tokens::count(text) > MAX_STATEMENT_TOKENS {
+            let limit = MAX_STATEMENT_TOKENS / 1_000_000;
+            return Err(Error::Sql(format!(
+                "a statement cannot have more than {limit} million words, values and symbols"
+            )));
         }
         // SQLite would take it for the end, and run what comes before.
         if text.contains('\0') {

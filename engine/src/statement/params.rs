@@ -1,5 +1,6 @@
 //! Values for a statement's placeholders.
 
+use foldhash::HashMap;
 use rocpd_connectors::cell::OwnedValue;
 
 use super::tokens::{TokenKind, tokens};
@@ -56,6 +57,7 @@ impl Params {
 pub(crate) fn number_placeholders(text: &str) -> (String, Vec<&str>) {
     let mut numbered = String::with_capacity(text.len());
     let mut placeholders: Vec<&str> = Vec::new();
+    let mut named: HashMap<&str, usize> = HashMap::default();
     for token in tokens(text) {
         if token.kind != TokenKind::Parameter {
             numbered += token.text;
@@ -64,7 +66,7 @@ pub(crate) fn number_placeholders(text: &str) -> (String, Vec<&str>) {
         let index = match token.text.strip_prefix('?') {
             // SQLite refuses a larger one.
             Some(digits) => digits.parse::<u16>().ok().map(usize::from),
-            None => placeholders.iter().position(|known| *known == token.text).map(|at| at + 1),
+            None => Some(*named.entry(token.text).or_insert(placeholders.len() + 1)),
         };
         let index = index.unwrap_or(placeholders.len() + 1);
         if index > placeholders.len() {

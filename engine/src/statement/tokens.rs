@@ -83,6 +83,11 @@ pub(crate) fn code(text: &str) -> Vec<Token<'_>> {
     lex(text).filter(is_code).collect()
 }
 
+/// How many tokens [`code`] would give, without the memory for them.
+pub(super) fn count(text: &str) -> usize {
+    lex(text).filter(is_code).count()
+}
+
 /// The statements of a script, each without its `;` and the comments before it.
 pub fn split_statements(text: &str) -> Vec<&str> {
     let (mut statements, rest) = split(text);
@@ -136,24 +141,46 @@ pub(crate) fn backticked(name: &str) -> String {
 /// The finished statements, and what follows them if that is more than comments.
 fn split(text: &str) -> (Vec<&str>, Option<&str>) {
     let mut statements = Vec::new();
-    let mut current: Vec<Token> = Vec::new();
+    let (mut start, mut place) = (None, Place::Start);
     for token in lex(text).filter(is_code) {
-        if !token.is(";") || is_open_trigger(&current) {
-            current.push(token);
-        } else if let Some(first) = current.first() {
-            statements.push(text[first.start..token.start].trim_ascii_end());
-            current.clear();
+        if !token.is(";") || place.is_inside_trigger() {
+            start.get_or_insert(token.start);
+            place = place.after(&token);
+        } else if let Some(start) = start.take() {
+            statements.push(text[start..token.start].trim_ascii_end());
+            place = Place::Start;
         }
     }
-    (statements, current.first().map(|first| text[first.start..].trim_ascii_end()))
+    (statements, start.map(|start| text[start..].trim_ascii_end()))
 }
 
-/// A trigger holds statements, and ends with `; END`.
-fn is_open_trigger(statement: &[Token]) -> bool {
-    let mut words = statement.iter().filter(|word| !word.is_any(&["explain", "temp", "temporary"]));
-    words.next().is_some_and(|word| word.is("create"))
-        && words.next().is_some_and(|word| word.is("trigger"))
-        && !matches!(statement, [.., semicolon, end] if semicolon.is(";") && end.is("end"))
+/// How far a statement has come. A trigger holds statements, and ends with `; END`.
+#[derive(Clone, Copy)]
+enum Place {
+    Start,
+    Create,
+    Trigger,
+    TriggerSemicolon,
+    TriggerEnd,
+    Other,
+}
+
+impl Place {
+    fn after(self, token: &Token) -> Self {
+        match self {
+            Self::Start | Self::Create if token.is_any(&["explain", "temp", "temporary"]) => self,
+            Self::Start if token.is("create") => Self::Create,
+            Self::Create if token.is("trigger") => Self::Trigger,
+            Self::Start | Self::Create | Self::Other => Self::Other,
+            Self::TriggerSemicolon if token.is("end") => Self::TriggerEnd,
+            _ if token.is(";") => Self::TriggerSemicolon,
+            _ => Self::Trigger,
+        }
+    }
+
+    fn is_inside_trigger(self) -> bool {
+        matches!(self, Self::Trigger | Self::TriggerSemicolon)
+    }
 }
 
 fn is_code(token: &Token) -> bool {

@@ -13,7 +13,7 @@ use rocpd_connectors::cell::{MixedBuilder, Value};
 use super::numeral::Prefix;
 use super::{Kernel, Returns, map_values, type_of};
 use crate::functions::as_text;
-use crate::sql::types::{Type, Values, refuse};
+use crate::sql::types::{Type, Values, check_length, refuse};
 
 pub(super) const KERNELS: &[Kernel] = &[
     TO_INTEGER,
@@ -133,7 +133,7 @@ pub(crate) const CONCATENATE: Kernel =
     Kernel::new("concatenate", Returns::Always(Type::Text), |args| {
         let operands: Vec<_> = args.iter().map(|arg| Values::new(arg)).collect::<Result<_>>()?;
         let mut out = StringViewBuilder::with_capacity(args[0].len());
-        let mut joined = String::new();
+        let (mut joined, mut batch_bytes) = (String::new(), 0);
         'rows: for row in 0..args[0].len() {
             joined.clear();
             for operand in &operands {
@@ -144,18 +144,13 @@ pub(crate) const CONCATENATE: Kernel =
                     }
                     value => joined.push_str(&text(value)?),
                 }
+                check_length(batch_bytes + joined.len())?;
             }
-            check_length(joined.len())?;
+            batch_bytes += joined.len();
             out.append_value(&joined);
         }
         Ok(Arc::new(out.finish()))
     });
-
-/// Leaves it to SQLite to report a text over its limit.
-pub(super) fn check_length(bytes: usize) -> Result<()> {
-    const SQLITE_MAX_LENGTH: usize = 1_000_000_000;
-    if bytes > SQLITE_MAX_LENGTH { Err(refuse("a text is too long")) } else { Ok(()) }
-}
 
 pub(super) fn text(value: Value<'_>) -> Result<Cow<'_, str>> {
     Ok(match value {

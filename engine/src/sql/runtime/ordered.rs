@@ -9,10 +9,10 @@ use rocpd_connectors::cell::{OwnedValue, Value};
 
 use super::Returns;
 use super::accumulator::{Aggregate, Finish, Saved, State, save_bytes};
-use super::convert::{check_length, text};
+use super::convert::text;
 use super::sum::Sum;
 use crate::sql::dynamic::{decode, encode};
-use crate::sql::types::{Type, Values};
+use crate::sql::types::{Type, Values, check_length};
 
 pub(super) const AGGREGATES: &[Aggregate] =
     &[FIRST, GROUP_CONCAT, GROUP_CONCAT_DISTINCT, SUM_DISTINCT, TOTAL_DISTINCT, AVG_DISTINCT];
@@ -59,9 +59,10 @@ fn join<'a>(rows: impl Iterator<Item = (Value<'a>, Value<'a>)>) -> Result<OwnedV
     for (value, separator) in rows {
         if let Some(joined) = &mut joined {
             joined.push_str(&text(separator)?);
-            check_length(joined.len())?;
         }
-        joined.get_or_insert_default().push_str(&text(value)?);
+        let joined = joined.get_or_insert_default();
+        joined.push_str(&text(value)?);
+        check_length(joined.len())?;
     }
     Ok(joined.map_or(OwnedValue::Null, OwnedValue::Text))
 }
