@@ -1,10 +1,13 @@
 //! The `rocpd` program.
 
+use std::alloc::{GlobalAlloc, Layout};
 use std::process::ExitCode;
+
+use mimalloc::MiMalloc;
 
 // Chosen here and not in the library, which must leave the choice to the process that loads it.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Allocator = Allocator;
 
 fn main() -> ExitCode {
     let status = rocpd_sql::run(std::env::args_os());
@@ -13,4 +16,44 @@ fn main() -> ExitCode {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
     ExitCode::from(status)
+}
+
+/// Ends the program with an error when memory runs out. Rust would abort, and leave a core file.
+struct Allocator;
+
+// SAFETY: Each call goes to mimalloc as it is, and its result comes back as it is or not at all.
+unsafe impl GlobalAlloc for Allocator {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: The caller's promises are those that mimalloc needs.
+        or_exit(unsafe { MiMalloc.alloc(layout) })
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: As above.
+        or_exit(unsafe { MiMalloc.alloc_zeroed(layout) })
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: As above.
+        or_exit(unsafe { MiMalloc.realloc(block, layout, size) })
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: As above.
+        unsafe { MiMalloc.dealloc(block, layout) }
+    }
+}
+
+#[inline]
+fn or_exit(block: *mut u8) -> *mut u8 {
+    const MESSAGE: &str =
+        "error: out of memory; a lower --memory-limit or fewer --threads may help\n";
+    if block.is_null() {
+        // SAFETY: The pointer and the length are the message's. Neither call allocates.
+        unsafe {
+            libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+            libc::_exit(1);
+        }
+    }
+    block
 }

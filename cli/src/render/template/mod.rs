@@ -1,9 +1,12 @@
 //! Users' own Jinja2 templates.
 
+mod limits;
+
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use limits::Page;
 use minijinja::value::{Enumerator, Object, ObjectRepr};
 use minijinja::{Environment, ErrorKind, context};
 use rocpd_connectors::cell::Value;
@@ -15,8 +18,6 @@ use crate::report::Document;
 
 /// The title that templates written for AMD's tool expect.
 const TITLE: &str = "SQLite Query Dashboard";
-/// A template gets all its rows at once, in memory.
-const MAX_CELLS: usize = 20_000_000;
 
 pub(crate) struct Template {
     environment: Environment<'static>,
@@ -28,6 +29,7 @@ impl Template {
     /// Reads and compiles the template, so that a mistake in it shows before the query runs.
     pub fn load(path: &Path) -> Result<Self> {
         let source = rocpd_connectors::text::read(path)?;
+        limits::check_source(path, &source).map_err(Error::failed)?;
         let folder = path.parent().unwrap_or(Path::new("")).to_owned();
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
 
@@ -38,7 +40,8 @@ impl Template {
         // The result is a page whatever the template is called, so names must stay text in it.
         environment.set_auto_escape_callback(|_| minijinja::AutoEscape::Html);
         environment.set_loader(loader(folder.clone()));
-        let added = environment.add_template_owned(name.clone(), source);
+        let added =
+            limits::with_deep_stack(|| environment.add_template_owned(name.clone(), source))?;
         let template = Self { environment, folder, name };
         added.map_err(|error| template.explain(&error))?;
         Ok(template)
@@ -46,25 +49,31 @@ impl Template {
 
     pub fn write(&self, document: &Document, answer: &Answer, out: &mut dyn Write) -> Result<()> {
         let columns = rows::names(answer);
-        if answer.num_rows().saturating_mul(columns.len()) > MAX_CELLS {
-            let limit = MAX_CELLS / 1_000_000;
+        let cells = answer.num_rows().saturating_mul(columns.len());
+        if cells > limits::MAX_CELLS {
+            let limit = limits::MAX_CELLS / 1_000_000;
             return Err(Error::failed(format!(
                 "a template takes at most {limit} million cells; add a LIMIT to the query"
             )));
         }
+        let table = html::dashboard_table(answer)?;
+        let mut page = Page::for_table(&table);
         let variables = context! {
             title => TITLE,
             timestamp => document.timestamp,
-            table_html => minijinja::Value::from_safe_string(html::dashboard_table(answer)?),
+            table_html => minijinja::Value::from_safe_string(table),
             query => document.query.unwrap_or_default(),
             columns => minijinja::Value::from_iter(columns),
             rows => template_rows(answer)?,
         };
-        let page = self
-            .environment
-            .get_template(&self.name)
-            .and_then(|template| template.render(variables));
-        Ok(writeln!(out, "{}", page.map_err(|error| self.explain(&error))?)?)
+        let mut environment = self.environment.clone();
+        environment.set_fuel(Some(limits::steps(cells)));
+        let render = || {
+            environment.get_template(&self.name)?.render_captured_to(variables, &mut page).map(drop)
+        };
+        limits::with_deep_stack(render)?.map_err(|error| self.explain(&error))?;
+        out.write_all(&page.bytes)?;
+        Ok(writeln!(out)?)
     }
 
     /// Names the file and line of the innermost cause: a mistake may be in an included file.
@@ -77,10 +86,15 @@ impl Template {
         }
         let path = self.folder.join(error.name().unwrap_or(&self.name));
         let line = error.line().map(|line| format!(", line {line}")).unwrap_or_default();
-        let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
         let at_fault = error.template_source().filter(|_| error.kind() == ErrorKind::SyntaxError);
         let hint = at_fault.map(rocpd_connectors::text::false_space_remark).unwrap_or_default();
-        Error::failed(format!("{}{line}: {}{detail}{hint}", path.display(), error.kind()))
+        let cause = match (error.kind(), error.detail()) {
+            (ErrorKind::OutOfFuel, _) => "the template takes too many steps".to_owned(),
+            (ErrorKind::WriteFailure, _) => "the page grows too large".to_owned(),
+            (kind, Some(detail)) => format!("{kind}: {detail}"),
+            (kind, None) => kind.to_string(),
+        };
+        Error::failed(format!("{}{line}: {cause}{hint}", path.display()))
     }
 }
 
@@ -93,13 +107,13 @@ fn loader(folder: PathBuf) -> impl Fn(&str) -> Result<Option<String>, minijinja:
         {
             return Ok(None);
         }
-        match rocpd_connectors::text::read(folder.join(name)) {
-            Ok(source) => Ok(Some(source)),
+        let path = folder.join(name);
+        let source = match rocpd_connectors::text::read(&path) {
+            Ok(source) => limits::check_source(&path, &source).map(|()| Some(source)),
             Err(rocpd_connectors::Error::Missing { .. }) => Ok(None),
-            Err(error) => {
-                Err(minijinja::Error::new(ErrorKind::InvalidOperation, error.to_string()))
-            }
-        }
+            Err(error) => Err(error.to_string()),
+        };
+        source.map_err(|cause| minijinja::Error::new(ErrorKind::InvalidOperation, cause))
     }
 }
 
