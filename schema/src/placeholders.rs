@@ -38,11 +38,10 @@ const SHORT_KEYS: [(&str, &str); 5] =
 pub fn expand(text: &str, process: &Process) -> String {
     let mut text = text.to_owned();
     for _ in 0..MAX_PASSES {
-        let expanded = expand_once(&text, process);
-        if expanded == text || expanded.len() > MAX_EXPANDED_BYTES {
-            break;
+        match expand_once(&text, process) {
+            Some(expanded) if expanded != text => text = expanded,
+            _ => break,
         }
-        text = expanded;
     }
     text
 }
@@ -139,7 +138,8 @@ impl Process {
     }
 }
 
-fn expand_once(mut text: &str, process: &Process) -> String {
+/// Gives up as soon as the result is too long.
+fn expand_once(mut text: &str, process: &Process) -> Option<String> {
     let mut expanded = String::new();
     while let Some(first) = text.chars().next() {
         let found = variable(text, process)
@@ -147,9 +147,12 @@ fn expand_once(mut text: &str, process: &Process) -> String {
             .or_else(|| short_key(text, process));
         let (value, rest) = found.unwrap_or_else(|| (first.into(), &text[first.len_utf8()..]));
         expanded.push_str(&value);
+        if expanded.len() > MAX_EXPANDED_BYTES {
+            return None;
+        }
         text = rest;
     }
-    expanded
+    Some(expanded)
 }
 
 /// The value of the placeholder that `text` starts with, and the text after it.

@@ -8,6 +8,12 @@ use crate::{Error, Result, text};
 /// The version of the package format that is read and written.
 pub const PACKAGE_VERSION: &str = "1.0";
 
+/// The parser's default budget.
+const YAML_LIMITS: &str =
+    "with its aliases written out, it can have 250,000 values, 64 MiB and 64 levels of nesting";
+/// Room for a signed URL. No path is as long.
+const MAX_ENTRY_BYTES: usize = 16 << 10;
+
 /// The entries of the list at `location`, as written.
 pub(crate) fn read(
     location: &str,
@@ -20,8 +26,14 @@ pub(crate) fn read(
         Error::unreadable(&location, cause.to_owned() + &text::false_space_remark(&source))
     };
     // The parser's default budget bounds nesting, aliases and the number of nodes.
-    let document: Value = serde_saphyr::from_str(&source)
-        .map_err(|error| refuse(&format!("not valid YAML: {}", error.without_snippet())))?;
+    let document: Value = serde_saphyr::from_str(&source).map_err(|error| {
+        let cause = error.without_snippet().to_string();
+        // Inside an alias, the parser keeps only the text of an error.
+        match ["budget breached", "limit exceeded"].iter().any(|words| cause.contains(words)) {
+            true => refuse(&format!("the list is too large: {YAML_LIMITS}")),
+            false => refuse(&format!("not valid YAML: {cause}")),
+        }
+    })?;
     let package = &document["rocprofiler-sdk"]["rocpd"];
     let entries = match &package["files"] {
         Value::Array(entries) => entries.as_slice(),
@@ -38,6 +50,9 @@ pub(crate) fn read(
         warnings.push(format!(
             "{location}: `rocpd_package_version` is {found}; reading it as {PACKAGE_VERSION}"
         ));
+    }
+    if entries.iter().filter_map(Value::as_str).any(|entry| entry.len() > MAX_ENTRY_BYTES) {
+        return Err(refuse(&format!("an entry is longer than {} KiB", MAX_ENTRY_BYTES >> 10)));
     }
     let name = |entry: &Value| entry.as_str().filter(|name| !name.is_empty()).map(str::to_owned);
     let names: Option<_> = entries.iter().map(name).collect();

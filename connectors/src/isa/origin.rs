@@ -1,5 +1,6 @@
 //! Finds the bytes of a code object, and checks that they are the ones that ran.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 use rocpd_schema::blob::content_hash;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 const MAX_BYTES: u64 = 512 << 20;
 
@@ -24,19 +25,21 @@ pub struct CodeObject {
 impl CodeObject {
     /// From the columns of these names. `None` if they do not say how the object was stored.
     pub fn new(uri: &str, storage_type: Option<&str>, extdata: &str) -> Option<Self> {
-        let details: Value = serde_json::from_str(extdata).unwrap_or_default();
-        let from_memory = match (storage_type, details["storage_type"].as_i64()) {
+        // Left raw, a large or deep value under another key costs nothing and hides no hash.
+        let details: HashMap<String, &RawValue> = serde_json::from_str(extdata).unwrap_or_default();
+        let json = |key| details.get(key).map_or("null", |value| value.get());
+        let number = |key| json(key).parse::<u64>().ok();
+        let from_memory = match (storage_type, number("storage_type")) {
             (Some("FILE"), _) | (None, Some(1)) => false,
             (Some("MEMORY"), _) | (None, Some(2)) => true,
             _ => return None,
         };
         Some(Self {
             uri: uri.to_owned(),
-            memory_size: details["memory_size"].as_u64().filter(|size| from_memory && *size != 0),
-            content_hash: details["content_hash"]
-                .as_str()
-                .filter(|hash| !hash.is_empty())
-                .map(str::to_owned),
+            memory_size: number("memory_size").filter(|size| from_memory && *size != 0),
+            content_hash: serde_json::from_str(json("content_hash"))
+                .ok()
+                .filter(|hash: &String| !hash.is_empty()),
         })
     }
 

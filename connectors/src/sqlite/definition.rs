@@ -38,6 +38,10 @@ impl Statement {
     }
 
     pub fn definition(&self) -> Result<Arc<Definition>, String> {
+        // The authoriser must allow an INSERT, which could compute values of any size.
+        if !self.sql.get(..6).is_some_and(|verb| verb.eq_ignore_ascii_case("CREATE")) {
+            return Err("a table's definition does not start with CREATE".to_owned());
+        }
         let parse = || in_scratch_database(|db| parse(db, &self.sql)).map(Arc::new);
         self.parsed.get_or_init(parse).clone()
     }

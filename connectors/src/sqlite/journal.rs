@@ -88,5 +88,9 @@ fn was_committed_elsewhere(reader: &dyn Reader, size: u64) -> Result<bool> {
     }
     let mut name = vec![0; length as usize];
     reader.read_at(name_end - length, &mut name)?;
-    Ok(!Path::new(OsStr::from_bytes(&name)).exists())
+    // SQLite adds up `char`s, which are signed on some machines. A torn name counts for nothing.
+    let sum = |widen: fn(u8) -> u32| name.iter().copied().map(widen).fold(0, u32::wrapping_add);
+    let sums = [sum(u32::from), sum(|byte| i32::from(byte.cast_signed()).cast_unsigned())];
+    let is_whole = u32_at(&trailer, 4).is_some_and(|stored| sums.contains(&stored));
+    Ok(is_whole && !Path::new(OsStr::from_bytes(&name)).exists())
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rocpd_schema::tables::quote;
+use rusqlite::limits::Limit;
 use rusqlite::{Connection, OpenFlags};
 
 use super::definition::Definition;
@@ -13,6 +14,11 @@ use super::file::File;
 use crate::cell::{Class, ColumnBuilder, OwnedValue};
 use crate::source::{Batch, Batches, Column, ScanRequest, Table, Wanted};
 use crate::{Error, Result};
+
+/// A table is read in one batch, and a computed column can be of any size. So its text and blobs
+/// may take this much memory, and some times the size of the file.
+const BASE_BYTES: u64 = 64 << 20;
+const BYTES_PER_FILE_BYTE: u64 = 16;
 
 #[derive(Debug)]
 pub(super) struct SteppedTable {
@@ -41,11 +47,18 @@ impl SteppedTable {
             columns.iter().map(|w| ColumnBuilder::new(class(w), w.reading)).collect_vec();
 
         let db = open_untouched(path).map_err(failed)?;
+        let mut room = BASE_BYTES + BYTES_PER_FILE_BYTE * self.file.object.size();
+        let longest = room.try_into().unwrap_or(i32::MAX);
+        db.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest).map_err(failed)?;
+        let too_large = || Error::unreadable(location, format!("`{name}` computes too much text"));
         let mut statement = db.prepare(&sql).map_err(failed)?;
         let (mut found, mut rows) = (statement.query([]).map_err(failed)?, 0);
         while let Some(row) = found.next().map_err(failed)? {
             for (index, (builder, wanted)) in builders.iter_mut().zip(columns).enumerate() {
-                let value = OwnedValue::from(row.get_ref(index).map_err(failed)?);
+                let value = row.get_ref(index).map_err(failed)?;
+                let length = value.as_bytes().map_or(0, <[u8]>::len);
+                room = room.checked_sub(length as u64).ok_or_else(too_large)?;
+                let value = OwnedValue::from(value);
                 builder.push(value.as_value()).map_err(|found| Error::Misfit {
                     location: location.to_owned(),
                     table: name.clone(),

@@ -94,3 +94,21 @@ fn a_file_that_changes_under_a_scan_is_an_error() {
     fs::rename(scratch.write("other.db", sound), scratch.path("sound.db")).unwrap();
     assert!(table.scan(&request).err().unwrap().to_string().contains("changed while"));
 }
+
+#[test]
+fn a_definition_cannot_take_much_memory() {
+    let insert = "INSERT INTO sqlite_master VALUES (1, 1, 1, 1, hex(zeroblob(400000000)))";
+    for (definition, cause) in [
+        (insert, "does not start with CREATE"),
+        ("CREATE TABLE t AS SELECT hex(zeroblob(400000000))", "not authorized"),
+        ("CREATE TABLE t (a, b AS (hex(zeroblob(400000000))))", "too big"),
+        ("CREATE TABLE t (a, b AS (zeroblob(10000000)))", "computes too much"),
+    ] {
+        let scratch = Scratch::new();
+        let db = create(&scratch.path("a.db"), &format!("CREATE TABLE t (a); {}", fill(99, "n")));
+        db.execute_batch("PRAGMA writable_schema = ON").unwrap();
+        db.execute("UPDATE sqlite_master SET sql = ? WHERE name = 't'", [definition]).unwrap();
+        let message = error_for(&scratch, &scratch.bytes("a.db"));
+        assert!(message.contains(cause), "{message}");
+    }
+}

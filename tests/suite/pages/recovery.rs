@@ -78,3 +78,20 @@ fn a_log_counts_up_to_its_last_whole_commit() {
     add(3000);
     assert_eq!(recovered(&scratch, "-wal", 0).len(), 1499);
 }
+
+#[test]
+fn a_journal_that_names_a_missing_one_is_hot_only_if_the_name_is_torn() {
+    let scratch = Scratch::new();
+    let db = create(&scratch.path("live.db"), &format!("CREATE TABLE t (a); {}", fill(9, "n")));
+    db.execute_batch("BEGIN; DELETE FROM t WHERE a > 4").unwrap();
+    db.cache_flush().unwrap();
+    let journal = scratch.bytes("live.db-journal");
+    let name = scratch.path("live.db-mj0123459AB").into_os_string().into_encoded_bytes();
+    let sum: u32 = name.iter().copied().map(u32::from).sum();
+    for (checksum, rows) in [(sum, 4), (sum + 1, 9)] {
+        let trailer = [name.len() as u32, checksum].map(u32::to_be_bytes).concat();
+        let magic = &journal[..8];
+        scratch.write("live.db-journal", [&journal, &[0; 4][..], &name, &trailer, magic].concat());
+        assert_eq!(recovered(&scratch, "-journal", 0).len(), rows);
+    }
+}
