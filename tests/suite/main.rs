@@ -7,6 +7,7 @@ mod convert;
 mod dialect;
 mod faults;
 mod generator;
+mod limits;
 mod merge;
 mod package;
 mod pages;
