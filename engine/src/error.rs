@@ -90,7 +90,18 @@ impl From<DataFusionError> for Error {
         {
             return ours.clone();
         }
-        Self::DataFusion(Arc::new(error))
+        // The only files that DataFusion has are those that it spills to.
+        let cause = match error.find_root() {
+            DataFusionError::IoError(cause) => cause,
+            DataFusionError::ArrowError(inner, _)
+                if let ArrowError::IoError(_, cause) = &**inner =>
+            {
+                cause
+            }
+            _ => return Self::DataFusion(Arc::new(error)),
+        };
+        let cause = cause.to_string();
+        Self::temporary_file(io::Error::other(cause.trim_start_matches("IO error: ")))
     }
 }
 

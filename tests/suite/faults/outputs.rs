@@ -201,6 +201,9 @@ fn a_full_temporary_folder_is_named_and_left_empty() {
         format!(
             "query -i a.db --memory-limit 16M --query SELECT~count(DISTINCT~text)~FROM~({long}) --engine sqlite"
         ),
+        format!(
+            "query -i a.db --memory-limit 16M --query {long}~ORDER~BY~text --engine datafusion"
+        ),
         "convert -i a.db -f csv -d stdout".to_owned(),
     ] {
         let output = Command(&scratch, &line).at(&first("write"), "fail").run();

@@ -69,3 +69,16 @@ fn stored_views_that_form_a_circle_are_an_error() {
     let path = scratch.profile("a.db", &Profile::new().with(Kernel::new("k", 1, 2)).sql(circle));
     assert!(error(&open(&[path], Engine::Auto), "SELECT * FROM a").contains("defined in a circle"));
 }
+
+/// A test's thread has 2 MiB of stack, as a caller's may.
+#[test]
+fn dozens_of_nested_views_fit_the_stack_of_any_thread() {
+    let scratch = Scratch::new();
+    let session = open(&[scratch.profile("a.db", &Profile::new())], Engine::Auto);
+    let views = (1..=60).map(|n| format!("CREATE VIEW v{n} AS SELECT x + 1 AS x FROM v{};", n - 1));
+    session
+        .script(&format!("CREATE VIEW v0 AS SELECT 0 AS x; {}", views.collect::<String>()))
+        .unwrap();
+    let answer = session.sql("SELECT x FROM v60", &rocpd_engine::Params::none()).unwrap();
+    assert_eq!(answer.rows().unwrap()[0][0].as_value().as_integer(), Some(60));
+}

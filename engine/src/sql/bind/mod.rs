@@ -37,6 +37,8 @@ use typed::{Collation, Typed};
 
 /// How deep expressions, subqueries and views may nest, all together. Binding recurses.
 const MAX_DEPTH: usize = 100;
+/// Binding runs on the caller's thread, whose stack may be small. With less left, it gets another.
+const SPARE_STACK_BYTES: usize = 512 << 10;
 
 pub(super) struct Binder<'a> {
     session: &'a Session,
@@ -112,7 +114,7 @@ impl<'a> Binder<'a> {
             return Err(refuse(format!("nesting deeper than {MAX_DEPTH} levels")));
         }
         self.depth += 1;
-        let bound = bind(self);
+        let bound = stacker::maybe_grow(SPARE_STACK_BYTES, 8 * SPARE_STACK_BYTES, || bind(self));
         self.depth -= 1;
         bound
     }
