@@ -27,8 +27,18 @@ impl Halves {
     }
 
     fn half(&self, consumer: &MemoryConsumer) -> &dyn MemoryPool {
-        if consumer.can_spill() { &self.spilling } else { &self.holding }
+        if consumer.can_spill() && !is_repartition(consumer) {
+            &self.spilling
+        } else {
+            &self.holding
+        }
     }
+}
+
+/// A repartition spills when it is refused memory, and in DataFusion 55 it can then hang for good
+/// (apache/datafusion#24883). So it is never refused. It mostly holds a few batches.
+fn is_repartition(consumer: &MemoryConsumer) -> bool {
+    consumer.name().starts_with("RepartitionExec")
 }
 
 impl fmt::Display for Halves {
@@ -59,6 +69,10 @@ impl MemoryPool for Halves {
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, additional: usize) -> Result<()> {
+        if is_repartition(reservation.consumer()) {
+            self.grow(reservation, additional);
+            return Ok(());
+        }
         self.half(reservation.consumer()).try_grow(reservation, additional)
     }
 

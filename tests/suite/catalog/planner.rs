@@ -173,3 +173,15 @@ fn events_are_found_in_whatever_order_rows_refer_to_them() {
     ));
     assert_answers_match(&profile, None, &["SELECT id, stack_id FROM kernels ORDER BY id".into()]);
 }
+
+/// It can hang if it does, though seldom.
+#[test]
+fn a_repartition_never_spills() {
+    let scratch = Scratch::new();
+    let paths = [scratch.profile("a.db", &mixed_table(100_000))];
+    let session = open_with(&paths, |options| options.memory_limit = Some(16 << 20)).unwrap();
+    let grouped = "SELECT count(*) FROM (SELECT 1 FROM t GROUP BY s, n, wide)";
+    let plan = ask(&session, &format!("EXPLAIN ANALYZE {grouped}")).rows.concat();
+    let repartition = plan.iter().find(|line| line.contains("RepartitionExec")).unwrap();
+    assert!(repartition.contains("spill_count=0"), "{repartition}");
+}
