@@ -45,8 +45,8 @@ pub(crate) fn run(args: Args) -> Result<()> {
     // The output of all of a job's workers is a file for `--workers @FILE`.
     let address = worker.address();
     terminal::print(&match address.ip().is_unspecified() {
-        true => format!("{}:{}\n", Process::current().hostname, address.port()),
-        false => format!("{address}\n"),
+        true => format!("{}:{}", Process::current().hostname, address.port()),
+        false => address.to_string(),
     })?;
     Ok(worker.serve()?)
 }
