@@ -63,7 +63,11 @@ impl File {
             return Err(unreadable("the file is cut short, inside its header"));
         }
 
-        let journal = object.sibling("-journal")?.map(journal::read).transpose()?.flatten();
+        let journal = object.sibling("-journal")?;
+        let journal = journal
+            .map(|journal| journal::read(journal, page_size(&header)))
+            .transpose()?
+            .flatten();
         let has_hot_journal = journal.is_some();
         let overlay = match journal {
             None => object.sibling("-wal")?.map(wal::read).transpose()?.flatten(),
@@ -75,7 +79,7 @@ impl File {
             overlay.object.reader()?.read_at(offset, &mut header)?;
         }
 
-        let page_size = u16_at(&header, 16).map_or(0, |size| if size == 1 { 65536 } else { size });
+        let page_size = page_size(&header);
         let usable_size = page_size.saturating_sub(header[20].into());
         let encoding = match u32_at(&header, 56) {
             Some(0 | 1) => Some(Encoding::Utf8),
@@ -123,6 +127,10 @@ impl File {
     pub fn damaged(&self, cause: impl Display) -> Error {
         Error::unreadable(self.location(), format!("the database is damaged: {cause}"))
     }
+}
+
+fn page_size(header: &[u8]) -> usize {
+    u16_at(header, 16).map_or(0, |size| if size == 1 { 65536 } else { size })
 }
 
 pub(super) fn is_page_size(size: usize) -> bool {

@@ -19,9 +19,16 @@ const CHECKSUM_STRIDE: usize = 200;
 const MAX_PATH_BYTES: u64 = 4096;
 
 /// What a rollback would restore. A journal whose header is gone or zeroed is not hot.
-pub(super) fn read(object: Arc<dyn Object>) -> Result<Option<Overlay>> {
+pub(super) fn read(
+    object: Arc<dyn Object>,
+    page_size_of_database: usize,
+) -> Result<Option<Overlay>> {
     let (reader, size) = (object.reader()?, object.size());
-    let Some(first) = Header::read(reader.as_ref(), 0, size)? else { return Ok(None) };
+    let Some(mut first) = Header::read(reader.as_ref(), 0, size)? else { return Ok(None) };
+    // Old versions of SQLite left it out.
+    if first.page_size == 0 {
+        first.page_size = page_size_of_database;
+    }
     let is_valid = is_page_size(first.page_size) && first.sector_size.is_power_of_two();
     if !is_valid || first.sector_size < 32 || was_committed_elsewhere(reader.as_ref(), size)? {
         return Ok(None);

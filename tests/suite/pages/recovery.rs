@@ -95,3 +95,15 @@ fn a_journal_that_names_a_missing_one_is_hot_only_if_the_name_is_torn() {
         assert_eq!(recovered(&scratch, "-journal", 0).len(), rows);
     }
 }
+
+#[test]
+fn a_journal_without_a_page_size_has_that_of_its_database() {
+    let scratch = Scratch::new();
+    let rows = fill(3000, "n, printf('%99d', n)");
+    let db = create(&scratch.path("live.db"), &format!("CREATE TABLE t (a, b); {rows}"));
+    db.execute_batch("PRAGMA cache_size = 10; BEGIN; UPDATE t SET a = -a").unwrap();
+    let mut journal = scratch.bytes("live.db-journal");
+    journal[24..28].fill(0);
+    scratch.write("live.db-journal", journal);
+    assert_eq!(recovered(&scratch, "-journal", 0)[0][0].as_value().as_integer(), Some(1));
+}
