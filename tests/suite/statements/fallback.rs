@@ -195,3 +195,13 @@ fn threads_can_share_a_session() {
         });
     }
 }
+
+#[test]
+fn a_bare_column_beside_a_distinct_extreme_is_sqlites() {
+    let sql = "SELECT id, max(DISTINCT 'b'), min(start) > 0 FROM kernels WHERE rank = 0";
+    let [ours, sqlites] = [Engine::Auto, Engine::Sqlite].map(|engine| {
+        let session = open(&sample(), engine);
+        [sql, &sql.replace(", min(start) > 0", "")].map(|sql| lines(&session, sql))
+    });
+    assert_eq!(ours, sqlites);
+}

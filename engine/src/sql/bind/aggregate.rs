@@ -25,6 +25,8 @@ pub(super) struct Aggregates {
     calls: Vec<(Column, Expr, Option<Typed>)>,
     /// The order in which the row of the last `min` or `max` comes first. Bare columns are its.
     extreme: Option<Vec<SortExpr>>,
+    /// Beside `min(DISTINCT …)`, SQLite takes them from any row that repeats a value.
+    has_distinct_extreme: bool,
 }
 
 impl Aggregates {
@@ -215,7 +217,8 @@ impl Binder<'_> {
         let function = AggregateFunction::new_udf(function, args, is_distinct, None, vec![], None);
         let expr = Expr::AggregateFunction(function);
 
-        let Aggregates { calls, extreme } = &mut frame.aggregates;
+        let Aggregates { calls, extreme, has_distinct_extreme } = &mut frame.aggregates;
+        *has_distinct_extreme |= call.is_distinct && is_extreme(call);
         if let Some((known, ..)) = calls.iter().find(|(_, known, _)| *known == expr) {
             return Ok(Typed::column(known.clone(), ty));
         }
@@ -264,6 +267,9 @@ impl Binder<'_> {
                 Ok(Transformed::new(column, true, TreeNodeRecursion::Jump))
             });
             *expr = rewritten?.data;
+        }
+        if aggregates.has_distinct_extreme && !bare.is_empty() {
+            return Err(refuse("a bare column beside a min() or max() with DISTINCT"));
         }
         let order = then_by(aggregates.extreme.clone().unwrap_or_default(), &rows.order);
         let bare = bare.into_iter().map(|(expr, column)| {
