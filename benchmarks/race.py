@@ -162,19 +162,29 @@ class Races:
         )
         show(f"A query on {files[0].stat().st_size / 1e6:.1f} MB", f"{ours.seconds:.3f} s", against)
 
+    def gain_of_second_core(self, files: list[Path], query: Query) -> str:
+        cores = [str(core) for core in sorted(os.sched_getaffinity(0))]
+        one, two = (
+            quickest(["taskset", "-c", ",".join(cores[:count]), *self.query(files, query)])
+            for count in (1, 2)
+        )
+        return f"A second core: {one.seconds / two.seconds:.2f}×"
+
     def scaling(self) -> None:
         small, large = self.files("tenth"), self.files("long")
-        cores = sorted(os.sched_getaffinity(0))
-        pins = [["taskset", "-c", ",".join(map(str, cores[:count]))] for count in (1, 2)]
         for name, query in QUERIES.items():
             few, many = (quickest(self.query(files, query)) for files in (small, large))
-            one, two = (quickest([*pin, *self.query(large, query)]) for pin in pins)
             show(
                 f"Scaling of `{name}`",
                 f"{few.megabytes:.0f} to {many.megabytes:.0f} MB",
                 f"Ten times the events: {many.seconds / few.seconds:.1f} times the time. "
-                f"A second core: {one.seconds / two.seconds:.2f}×",
+                + self.gain_of_second_core(large, query),
             )
+
+    def cores(self) -> None:
+        files = self.files("calls")
+        for name in ("api_calls", "api_categories", "launch_latency"):
+            show(f"`{name}` on `calls`", "", self.gain_of_second_core(files, QUERIES[name]))
 
     def cold(self) -> None:
         files = self.files("long")
@@ -215,6 +225,7 @@ PARTS: dict[str, Callable[[Races], None]] = {
     ),
     "counters": lambda races: races.queries("counters", {"counter_totals": COUNTERS}),
     "parquet": Races.parquet,
+    "cores": Races.cores,
 }
 
 
