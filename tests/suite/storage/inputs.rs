@@ -119,8 +119,8 @@ fn errors_name_the_word_and_the_cause() {
         (index("[{a: b}]"), "must be a path"),
         (index("[a.db"), "not valid YAML"),
         (index("bad.yaml"), "included more than once"),
-        ("[".repeat(100_000), "not valid YAML"),
-        (format!("k0: &k0 x\n{laughs}"), "not valid YAML"),
+        ("[".repeat(100_000), "the list is too large"),
+        (format!("k0: &k0 x\n{laughs}"), "the list is too large"),
     ] {
         scratch.write("bad.yaml", text);
         let message = error("bad.yaml");
