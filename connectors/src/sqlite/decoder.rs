@@ -116,7 +116,8 @@ impl Decoder {
             let default = || self.definition.default(position).map_err(|cause| file.damaged(cause));
             // Texts such as a guid repeat from row to row, and are then checked and stored once.
             for run in rows.chunk_by(|a, b| class == Class::Text && records.are_equal(a, b)) {
-                let (row, text) = (&run[0], &mut Cow::default());
+                let row = &run[0];
+                let text;
                 let value = match records.field(row).kind {
                     Kind::Null => Value::Null,
                     Kind::Integer if class != Class::Real => Value::Integer(records.number(row)),
@@ -124,8 +125,8 @@ impl Decoder {
                         records.real(row).map_or(Value::Null, Value::Real)
                     }
                     Kind::Text => {
-                        *text = records.text(row);
-                        Value::Text(text)
+                        text = records.text(row);
+                        Value::Text(&text)
                     }
                     Kind::Blob => Value::Blob(records.content(row)),
                     Kind::Absent => default()?.as_value(),
