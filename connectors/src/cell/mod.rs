@@ -17,6 +17,35 @@ pub use value::{OwnedValue, Value};
 
 use crate::{Error, Result};
 
+/// The class that a column or a cast prefers, by the words in the name of its type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Declared {
+    Integer,
+    Text,
+    /// Values stay as they are.
+    Blob,
+    Real,
+    Numeric,
+}
+
+impl Declared {
+    pub fn of(type_name: &str) -> Self {
+        let name = type_name.to_ascii_uppercase();
+        let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        if has(&["INT"]) {
+            Self::Integer
+        } else if has(&["CHAR", "CLOB", "TEXT"]) {
+            Self::Text
+        } else if has(&["BLOB"]) || name.is_empty() {
+            Self::Blob
+        } else if has(&["REAL", "FLOA", "DOUB"]) {
+            Self::Real
+        } else {
+            Self::Numeric
+        }
+    }
+}
+
 /// The storage class that a column's cells are expected to have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Class {
@@ -29,20 +58,14 @@ pub enum Class {
 impl Class {
     /// Follows SQLite's affinity rules where they name a class. JSON columns hold text.
     pub fn of_declared_type(declared: &str) -> Self {
-        let declared = declared.to_ascii_uppercase();
-        let has = |words: &[&str]| words.iter().any(|word| declared.contains(word));
-        if has(&["INT"]) {
-            Self::Integer
-        } else if has(&["CHAR", "CLOB", "TEXT"]) {
-            Self::Text
-        } else if has(&["BLOB"]) {
-            Self::Blob
-        } else if has(&["REAL", "FLOA", "DOUB"]) {
-            Self::Real
-        } else if declared.is_empty() || has(&["JSON", "DATE", "TIME"]) {
-            Self::Text
-        } else {
-            Self::Integer
+        let has = |word| declared.to_ascii_uppercase().contains(word);
+        match Declared::of(declared) {
+            Declared::Blob if declared.is_empty() => Self::Text,
+            Declared::Numeric if ["JSON", "DATE", "TIME"].into_iter().any(has) => Self::Text,
+            Declared::Integer | Declared::Numeric => Self::Integer,
+            Declared::Text => Self::Text,
+            Declared::Blob => Self::Blob,
+            Declared::Real => Self::Real,
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use itertools::Itertools;
-use rocpd_connectors::cell::Reading;
+use rocpd_connectors::cell::{Declared, Reading};
 use rocpd_schema::tables::{self, quote};
 use rusqlite::Connection;
 
@@ -14,7 +14,7 @@ use super::{Scope, failure, with_workspace};
 use crate::answer::class_of;
 use crate::catalog::{Body, ROWID_NAMES};
 use crate::scan::{Expr, ScanTable, StoredColumn};
-use crate::sql::types::{Declared, type_name};
+use crate::sql::types::type_name;
 use crate::statement::discovery;
 use crate::statement::draft::{MARK, unmarked};
 use crate::statement::pragma::Pragma;

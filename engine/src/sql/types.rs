@@ -59,35 +59,6 @@ impl Type {
     }
 }
 
-/// The class that a column or a cast prefers, by the words in the name of its type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Declared {
-    Integer,
-    Text,
-    /// Values stay as they are.
-    Blob,
-    Real,
-    Numeric,
-}
-
-impl Declared {
-    pub(crate) fn of(type_name: &str) -> Self {
-        let name = type_name.to_ascii_uppercase();
-        let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
-        if has(&["INT"]) {
-            Self::Integer
-        } else if has(&["CHAR", "CLOB", "TEXT"]) {
-            Self::Text
-        } else if has(&["BLOB"]) || name.is_empty() {
-            Self::Blob
-        } else if has(&["REAL", "FLOA", "DOUB"]) {
-            Self::Real
-        } else {
-            Self::Numeric
-        }
-    }
-}
-
 /// The name of the type whose values are of this class.
 pub(crate) fn type_name(class: Class) -> &'static str {
     match class {

@@ -2,7 +2,7 @@
 
 use datafusion::common::Result;
 use datafusion::logical_expr::{Expr, Operator, lit, not};
-use rocpd_connectors::cell::Value;
+use rocpd_connectors::cell::{Declared, Value};
 use sqlparser::ast::{BinaryOperator, UnaryOperator};
 
 use super::typed::{Affinity, Typed, apply, balanced};
@@ -10,7 +10,7 @@ use crate::sql::runtime::convert::{CONCATENATE, TO_NUMERIC};
 use crate::sql::runtime::{
     ADD, BIT_AND, BIT_OR, DIVIDE, Kernel, MULTIPLY, REMAINDER, SHIFT_LEFT, SHIFT_RIGHT, SUBTRACT,
 };
-use crate::sql::types::{Declared, Type, refuse};
+use crate::sql::types::{Type, refuse};
 
 pub(super) fn unary(op: UnaryOperator, operand: Typed) -> Result<Typed> {
     Ok(match op {
