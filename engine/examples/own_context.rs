@@ -2,8 +2,6 @@
 //!
 //! `cargo run --example own_context -- sample`
 
-use std::sync::Arc;
-
 use rocpd_engine::datafusion::prelude::SessionContext;
 use rocpd_engine::{Options, Result, Session};
 
@@ -13,7 +11,7 @@ pub async fn kernels_by_rack(inputs: &[String]) -> Result<String> {
         .sql("CREATE TABLE racks (node INT, rack TEXT) AS VALUES (0, 'east'), (1, 'west')")
         .await?;
 
-    let session = Arc::new(Session::open(inputs, &Options::default())?);
+    let session = Session::open(inputs, &Options::default())?;
     session.register_in(&context, "profile")?;
 
     let query = "SELECT rack, count(*) AS kernels, sum(duration) AS ns

@@ -32,3 +32,8 @@ pub use run::{Output, Run};
 pub use scratch::Scratch;
 pub use table::Table;
 pub use workers::Workers;
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "no {part:?} in:\n{text}");
+}

@@ -22,15 +22,14 @@ fn main() -> ExitCode {
     ExitCode::from(status)
 }
 
-/// Whether the command builds a model of the whole job, or has been given a limit.
+/// Whether the command scans the whole job for a model of it, or has been given a limit.
 fn wants_little_memory() -> bool {
-    let has_limit =
-        || std::env::args_os().any(|it| it.as_encoded_bytes().starts_with(b"--memory-limit"));
+    let has = |flag: &[u8]| std::env::args_os().any(|it| it.as_encoded_bytes().starts_with(flag));
     match std::env::args_os().nth(1).as_ref().and_then(|command| command.to_str()) {
         // The recorded program would inherit the setting.
         Some("record") => false,
-        Some("analyze" | "diff") => true,
-        _ => has_limit(),
+        Some("analyze" | "diff") if !has(b"--workers") => true,
+        _ => has(b"--memory-limit"),
     }
 }
 

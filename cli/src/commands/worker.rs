@@ -44,5 +44,5 @@ pub(crate) fn run(args: Args) -> Result<()> {
 
     // The output of all of a job's workers is a file for `--workers @FILE`.
     terminal::print(&worker.address())?;
-    Ok(worker.with_errands(rocpd_export::ERRANDS).serve()?)
+    Ok(worker.with_errands(vec![rocpd_analysis::ERRANDS, rocpd_export::ERRANDS]).serve()?)
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::ValueHint;
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
-use rocpd_query::resources::{Resources, parse_size};
+use rocpd_query::resources::parse_size;
 use rocpd_query::{Engine, Options, Problem, Ranks, Session};
 use rocpd_report::text;
 
@@ -154,8 +154,7 @@ impl SessionFlags {
     /// Writes nothing back, and takes at most `memory_limit` unless the user gave another.
     pub fn open_for_reading(&self, inputs: &[OsString], memory_limit: u64) -> Result<Session> {
         let mut options = self.options();
-        let usual = Resources::new(None, None).memory_limit;
-        options.memory_limit.get_or_insert(usual.min(memory_limit));
+        options.most_default_memory = Some(memory_limit);
         options.no_cache_disassembly = true;
         open(inputs, options)
     }

@@ -9,7 +9,7 @@ use arrow::array::{
 };
 use arrow::datatypes::UnionFields;
 
-use super::{Cells, Class, MIXED_FIELDS, Reading, TEXT_BYTES, VERBATIM_FIELDS, Value};
+use super::{Cells, Class, MIXED_FIELDS, Reading, TEXT_BYTES, TextBuilder, VERBATIM_FIELDS, Value};
 
 /// Builds a column of [`super::mixed_type`].
 #[derive(Debug, Default)]
@@ -84,7 +84,7 @@ pub struct ColumnBuilder {
 enum Values {
     Integer(Integers),
     Real(Float64Builder),
-    Text(StringViewBuilder),
+    Text(TextBuilder),
     Blob(BinaryViewBuilder),
     Mixed(Box<MixedBuilder>),
 }
@@ -126,7 +126,7 @@ impl ColumnBuilder {
                 Values::Integer(Integers { values: Vec::new(), nulls: NullBufferBuilder::new(0) })
             }
             (Class::Real, _) => Values::Real(Float64Builder::with_capacity(0)),
-            (Class::Text, _) => Values::Text(StringViewBuilder::with_capacity(0)),
+            (Class::Text, _) => Values::Text(TextBuilder::default()),
             (Class::Blob, _) => Values::Blob(BinaryViewBuilder::with_capacity(0)),
         };
         Self { values, lenient: reading == Reading::Lenient }
@@ -139,12 +139,12 @@ impl ColumnBuilder {
         match (&mut self.values, value) {
             (Values::Integer(column), Value::Integer(value)) => column.append_value(value),
             (Values::Real(column), Value::Real(value)) => column.append_value(value),
-            (Values::Text(column), Value::Text(value)) => column.append_value(value),
+            (Values::Text(_), Value::Text(_)) => return self.push_run(value, 1),
             (Values::Blob(column), Value::Blob(value)) => column.append_value(value),
             (Values::Mixed(column), value) => column.push(value),
             (Values::Integer(column), Value::Null) => column.append_null(),
             (Values::Real(column), Value::Null) => column.append_null(),
-            (Values::Text(column), Value::Null) => column.append_null(),
+            (Values::Text(column), Value::Null) => column.push_null(),
             (Values::Blob(column), Value::Null) => column.append_null(),
             _ => return self.push_misfit(value),
         }
@@ -172,11 +172,16 @@ impl ColumnBuilder {
     #[inline]
     pub fn push_run(&mut self, value: Value, count: usize) -> Result<(), &'static str> {
         match (&mut self.values, value) {
-            (Values::Text(column), Value::Text(text)) if count > 1 => {
-                column.try_append_value_n(text, count).map_err(|_| "too long a text")
+            (Values::Text(column), Value::Text(text)) => {
+                column.push(text, count).then_some(()).ok_or("too long a text")
             }
             _ => (0..count).try_for_each(|_| self.push(value)),
         }
+    }
+
+    /// `None` unless it is a column of text alone.
+    pub fn texts(&mut self) -> Option<&mut TextBuilder> {
+        if let Values::Text(column) = &mut self.values { Some(column) } else { None }
     }
 
     /// Appends to a column of class [`Class::Integer`], in bulk. `valid` is false for NULL.
@@ -228,14 +233,14 @@ impl ColumnBuilder {
             (true, Values::Real(column), Value::Integer(value)) => {
                 column.append_value(value as f64)
             }
-            (true, Values::Text(column), Value::Integer(value)) => {
-                column.append_value(itoa::Buffer::new().format(value));
+            (true, Values::Text(_), Value::Integer(value)) => {
+                return self.push(Value::Text(itoa::Buffer::new().format(value)));
             }
-            (true, Values::Text(column), Value::Real(value)) => {
-                column.append_value(ryu::Buffer::new().format(value));
+            (true, Values::Text(_), Value::Real(value)) => {
+                return self.push(Value::Text(ryu::Buffer::new().format(value)));
             }
-            (true, Values::Text(column), Value::Blob(bytes)) => {
-                column.append_value(String::from_utf8_lossy(bytes));
+            (true, Values::Text(_), Value::Blob(bytes)) => {
+                return self.push(Value::Text(&String::from_utf8_lossy(bytes)));
             }
             (true, Values::Blob(column), Value::Text(text)) => column.append_value(text),
             _ => return Err(value.type_name()),
@@ -248,10 +253,7 @@ impl ColumnBuilder {
         match &mut self.values {
             Values::Integer(column) => Arc::new(column.finish()),
             Values::Real(column) => Arc::new(column.finish()),
-            Values::Text(column) => {
-                let next = StringViewBuilder::with_capacity(column.len() + column.len() / 16);
-                Arc::new(std::mem::replace(column, next).finish())
-            }
+            Values::Text(column) => Arc::new(column.finish()),
             Values::Blob(column) => Arc::new(take(column).finish()),
             Values::Mixed(column) => column.finish(),
         }

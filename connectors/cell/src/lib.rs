@@ -7,6 +7,7 @@ mod builder;
 mod column;
 pub mod foreign;
 pub mod numeral;
+mod texts;
 pub mod typed;
 mod value;
 
@@ -19,6 +20,7 @@ pub use builder::{ColumnBuilder, MixedBuilder, conform};
 pub use column::Column;
 use rusqlite::types::ValueRef;
 use serde::{Deserialize, Serialize};
+pub use texts::TextBuilder;
 pub use value::{OwnedValue, Value};
 
 use rocpd_store::{Error, Result};

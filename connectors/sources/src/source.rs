@@ -141,8 +141,9 @@ pub trait Table: Send + Sync + Debug {
         None
     }
 
-    /// The same table, which may leave out rows whose `id` is not among `ids`. `None` if it cannot.
-    fn narrowed(&self, _ids: &RangeInclusive<i64>) -> Option<Arc<dyn Table>> {
+    /// The same table, which may leave out the rows that have NULL in a column, or an integer that
+    /// is not `allowed`. `None` if it cannot.
+    fn narrowed(&self, _column: usize, _allowed: &RangeInclusive<i64>) -> Option<Arc<dyn Table>> {
         None
     }
 

@@ -12,13 +12,13 @@ pub(crate) const PIVOTS: Computation = Computation {
     tables: &[
         ComputedTable::new(
             "counters",
-            "Mean for one dispatch. The passes of a program are joined.",
+            "Each kernel's counters, as the mean for one dispatch. The passes of a program are joined.",
             KEYS,
         )
         .with_more_columns(),
         ComputedTable::new(
             "counter_totals",
-            "Sum over all dispatches, scaled up from those that were read. Percentages are left out.",
+            "Each kernel's counters, summed over all dispatches and scaled up from those that were read. Percentages are left out.",
             KEYS,
         )
         .with_more_columns(),

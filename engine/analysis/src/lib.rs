@@ -26,7 +26,7 @@ mod views;
 pub use diff::{Diff, DiffOptions, diff};
 pub use findings::{Finding, findings};
 pub use library::{library, open};
-pub use model::{GpuActivity, for_each_gpu};
+pub use model::{ERRANDS, GpuActivity, for_each_gpu};
 pub use reports::{Analysis, analyze};
 pub use tables::{NamedTable, Tables};
 pub use units::format_duration;

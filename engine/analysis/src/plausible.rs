@@ -28,6 +28,8 @@ pub(crate) const PLAUSIBLE_TIMES: Computation = Computation {
 
 /// No GPU works so soon after a boot, so an earlier stamp shows a clock that began with the trace.
 const BOOT: i64 = 10_000_000_000;
+/// These rows nearly always decide, and take one page to read.
+const FIRST_FEW: Part = Part { index: 0, count: 128 };
 
 fn compute(session: &Session) -> Result<Vec<Answer>> {
     let recordings = session.catalog.recordings();
@@ -44,12 +46,18 @@ fn compute(session: &Session) -> Result<Vec<Answer>> {
 
 fn plausible(recording: &Recording) -> Result<RangeInclusive<i64>> {
     let life = recording.life.map(|(start, end)| start..=end);
+    // A life that holds no event was read from another clock, or in another unit.
+    let is_in_life = |stamps: &[i64]| {
+        life.as_ref().is_some_and(|life| stamps.iter().any(|it| life.contains(it)))
+    };
+    if is_in_life(&first_stamps(recording, EventView::Kernels.table(), FIRST_FEW)?) {
+        return Ok(recording.believable_times());
+    }
     let mut earliest = 1;
     for view in [EventView::Kernels, EventView::Regions, EventView::Copies, EventView::Allocations]
     {
-        let stamps = first_stamps(recording, view.table())?;
-        // A life that holds no event was read from another clock, or in another unit.
-        if life.as_ref().is_some_and(|life| stamps.iter().any(|it| life.contains(it))) {
+        let stamps = first_stamps(recording, view.table(), Part::WHOLE)?;
+        if is_in_life(&stamps) {
             return Ok(recording.believable_times());
         }
         if stamps.iter().any(|stamp| (1..BOOT).contains(stamp)) {
@@ -60,9 +68,9 @@ fn plausible(recording: &Recording) -> Result<RangeInclusive<i64>> {
 }
 
 /// The starts and ends of a table's first rows.
-fn first_stamps(recording: &Recording, table: &str) -> Result<Vec<i64>> {
+fn first_stamps(recording: &Recording, table: &str, part: Part) -> Result<Vec<i64>> {
     let columns = [("start", Class::Integer), ("end", Class::Integer)];
-    let first = read_stored(recording, table, &columns, Part::WHOLE)?.next().transpose()?;
+    let first = read_stored(recording, table, &columns, part)?.next().transpose()?;
     let columns = first.iter().flat_map(|batch| &batch.columns);
     Ok(columns.flat_map(|column| column.as_primitive::<Int64Type>()).flatten().collect_vec())
 }

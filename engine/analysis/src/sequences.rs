@@ -49,7 +49,8 @@ pub(crate) struct Tally {
 
 fn compute(session: &Session) -> Result<Vec<Answer>> {
     let runs = model::runs(session)?;
-    let rows = runs.iter().flat_map(|run| sequences(run).into_iter().map(|it| (run.number, it)));
+    let rows =
+        runs.iter().flat_map(|run| sequences(run, None).into_iter().map(|it| (run.number, it)));
     let rows = rows.collect_vec();
     let mut columns = Columns::default().integers("run", rows.iter().map(|(run, _)| *run));
     for at in 0..LONGEST {
@@ -63,8 +64,8 @@ fn compute(session: &Session) -> Result<Vec<Answer>> {
     Ok(vec![columns.finish()?])
 }
 
-/// Those that recur, in the order of their names.
-pub(crate) fn sequences(run: &Run) -> Vec<Sequence<'_>> {
+/// Those that recur, in the order of their names. With `involving`, only those that have that kernel.
+pub(crate) fn sequences(run: &Run, involving: Option<Name>) -> Vec<Sequence<'_>> {
     let mut tallies: HashMap<[Option<Name>; LONGEST], Tally> = HashMap::default();
     let mut streams = 0..;
     for gpu in &run.job.trace.gpus {
@@ -78,8 +79,10 @@ pub(crate) fn sequences(run: &Run) -> Vec<Sequence<'_>> {
                     if are_fusable(work[end - 2], work[end - 1], &lapses) { chain + 1 } else { 1 };
                 for length in 2..=chain.min(LONGEST) {
                     let kernels = &work[end - length..end];
-                    let names = std::array::from_fn(|at| kernels.get(at).map(|it| it.name));
-                    tallies.entry(names).or_default().add(kernels, stream, end);
+                    if involving.is_none_or(|name| kernels.iter().any(|it| it.name == name)) {
+                        let names = std::array::from_fn(|at| kernels.get(at).map(|it| it.name));
+                        tallies.entry(names).or_default().add(kernels, stream, end);
+                    }
                 }
             }
         }

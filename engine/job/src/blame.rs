@@ -39,7 +39,13 @@ impl Job {
             self.counted_work(gpu)
                 .map(move |it| self.trace.gpus[gpu].work[it].span.duration() as f64)
         };
-        let others_busy: f64 = others().flat_map(busy).sum();
+        let is_to_blame = 2 * times_last > collectives
+            && caused_wait_ns as f64 >= 0.6 * (others_wait + wait_ns as f64)
+            && 3.0 * wait_ns as f64 * others().count() as f64 <= others_wait
+            && caused_wait_ns as f64 > LEAST_COST * others().flat_map(busy).sum::<f64>();
+        if !is_to_blame {
+            return None;
+        }
         // Where all wait for their hosts, one is always last. That says little among few, or if it costs little.
         let others_time: f64 =
             others().map(|gpu| self.counted_breakdown(gpu).duration() as f64).sum();
@@ -50,11 +56,7 @@ impl Job {
                     && is_weak
                     && gain.share * others_time > others_wait
         };
-        let is_to_blame = 2 * times_last > collectives
-            && caused_wait_ns as f64 >= 0.6 * (others_wait + wait_ns as f64)
-            && 3.0 * wait_ns as f64 * others().count() as f64 <= others_wait
-            && caused_wait_ns as f64 > LEAST_COST * others_busy;
-        (is_to_blame && !gains.iter().any(explains)).then_some(worst)
+        (!gains.iter().any(explains)).then_some(worst)
     }
 
     /// For each GPU.

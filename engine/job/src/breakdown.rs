@@ -76,7 +76,8 @@ impl Job {
         let [compute, transfer, wait, copy, _] = self.layers(gpu).map(|layer| -> Vec<i64> {
             cover.extend(layer);
             let added = |(&span, covered): (&Span, &mut i64)| {
-                cover.within(span) - std::mem::replace(covered, cover.within(span))
+                let within = cover.within(span);
+                within - std::mem::replace(covered, within)
             };
             spans.iter().zip(&mut covered).map(added).collect()
         });

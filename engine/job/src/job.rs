@@ -1,6 +1,5 @@
 //! Puts the model together.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::calls::{self, Call};
@@ -40,13 +39,7 @@ impl Job {
     }
 
     fn build(mut trace: Trace, step: Option<&str>, wants_steps: bool) -> Self {
-        for gpu in &mut trace.gpus {
-            gpu.work.sort_unstable_by_key(|work| (work.span, work.stream));
-        }
-        for process in &mut trace.processes {
-            let regions = &mut process.regions;
-            regions.sort_by_key(|region| (region.span.start, Reverse(region.span.end)));
-        }
+        trace.sort();
         calls::mark_communication(&mut trace);
         let mut leads = lead::leads(&trace);
         let calls = calls::calls(&trace);

@@ -87,7 +87,7 @@ pub fn leads(trace: &Trace) -> Vec<Leads> {
         let blocked = Cover::new(waits.map(|region| region.span).chain(full_queue));
 
         let unobserved = Cover::new(gpu.unobserved.iter().copied());
-        let mut leads = follow(&gpu.work, &unobserved);
+        let mut leads: Vec<_> = follow(&gpu.work, |it| (it.span, it.stream), &unobserved).collect();
         let dispatch_ns = dispatch_ns(&gpu.work, &leads);
         mark_late(&gpu.work, &mut leads, dispatch_ns, &blocked);
         name_activities(&gpu.work, &mut leads, regions);
@@ -96,17 +96,33 @@ pub fn leads(trace: &Trace) -> Vec<Leads> {
     trace.gpus.iter().map(leads_of).collect()
 }
 
-/// The middles of the gaps before this work, in order. A call that holds none names no gap.
-pub fn gap_middles(work: &[Work]) -> Vec<i64> {
-    let mut work = work.to_vec();
-    work.sort_unstable_by_key(|work| (work.span, work.stream));
-    let leads = follow(&work, &Cover::new([]));
-    let gaps =
-        work.iter().zip(leads).map(|(work, it)| Span { start: it.ready, end: work.span.start });
-    let mut middles: Vec<i64> =
-        gaps.filter(|gap| gap.duration() > 0).map(|gap| gap.start + gap.duration() / 2).collect();
-    middles.sort_unstable();
-    middles
+/// The gaps before some work. A call that fills none of them, and does not block, means nothing to
+/// the model, so a reader can drop it.
+pub struct Gaps(Vec<Span>);
+
+impl Gaps {
+    /// The work may be in any order.
+    pub fn of(gpus: &[Gpu]) -> Self {
+        let (mut gaps, nothing) = (Vec::new(), Cover::default());
+        for gpu in gpus {
+            let mut work: Vec<_> = gpu.work.iter().map(|work| (work.span, work.stream)).collect();
+            work.sort();
+            let leads = follow(&work, |it| *it, &nothing).zip(&work);
+            let own = leads.map(|(lead, (span, _))| Span { start: lead.ready, end: span.start });
+            gaps.extend(own.filter(|gap| gap.duration() > 0));
+        }
+        gaps.sort_by_key(|gap| gap.middle());
+        Self(gaps)
+    }
+
+    pub fn has_any_filled_by(&self, call: Span) -> bool {
+        let later = &self.0[self.0.partition_point(|gap| gap.middle() < call.start)..];
+        later.iter().take_while(|gap| gap.middle() < call.end).any(|gap| fills(call, *gap))
+    }
+}
+
+fn fills(region: Span, gap: Span) -> bool {
+    region.overlap(gap) > gap.duration() / 2
 }
 
 /// Whether a call of this name waits for the GPU.
@@ -116,31 +132,37 @@ pub fn is_blocking(name: &str) -> bool {
     is_runtime && (name.contains("Synchronize") || is_copy_or_free && !name.contains("Async"))
 }
 
-fn follow(work: &[Work], unobserved: &Cover) -> Vec<Lead> {
+/// `placed` gives the span and the stream of a piece of work.
+fn follow<T>(
+    work: &[T],
+    placed: impl Fn(&T) -> (Span, u32),
+    unobserved: &Cover,
+) -> impl Iterator<Item = Lead> {
     let mut latest_of_stream: HashMap<u32, u32> = HashMap::default();
     let mut running: BinaryHeap<Reverse<(i64, u32)>> = BinaryHeap::new();
     let mut ended_last: Option<(i64, u32)> = None;
-    let lead = |(index, own): (u32, &Work)| {
+    (0..work.len() as u32).map(move |index| {
+        let span_of = |index: u32| placed(&work[index as usize]).0;
+        let (own, stream) = placed(&work[index as usize]);
         while let Some(&Reverse(ended)) = running.peek()
-            && ended.0 <= own.span.start
+            && ended.0 <= own.start
         {
             ended_last = ended_last.max(Some(ended));
             running.pop();
         }
         // Stamps overlap a little. Work that overlaps much only shares the stream's number.
-        let before = latest_of_stream.insert(own.stream, index).filter(|&before| {
-            let before = work[before as usize].span;
-            2 * (before.end - own.span.start) <= before.duration()
+        let before = latest_of_stream.insert(stream, index).filter(|&before| {
+            let before = span_of(before);
+            2 * (before.end - own.start) <= before.duration()
         });
         let after = [before, ended_last.map(|(_, index)| index)];
-        let ready = after.iter().flatten().map(|&index| work[index as usize].span.end).max();
-        let waited = Span { start: ready.unwrap_or(own.span.start), end: own.span.start };
+        let ready = after.iter().flatten().map(|&index| span_of(index).end).max();
+        let waited = Span { start: ready.unwrap_or(own.start), end: own.start };
         let is_idle = running.is_empty() && waited.duration() > 0;
-        running.push(Reverse((own.span.end, index)));
+        running.push(Reverse((own.end, index)));
         let delay = waited.duration() - unobserved.within(waited);
         Lead { after, ready: waited.start, delay, is_idle, ..Lead::default() }
-    };
-    (0..).zip(work).map(lead).collect()
+    })
 }
 
 fn dispatch_ns(work: &[Work], leads: &[Lead]) -> i64 {
@@ -182,14 +204,14 @@ fn name_activities(work: &[Work], leads: &mut [Lead], regions: &[Region]) {
     let mut later = (0..).zip(regions).peekable();
     for (work, lead) in work.iter().zip(leads).filter(|(_, lead)| lead.is_idle || lead.is_late) {
         let gap = Span { start: lead.ready, end: work.span.start };
-        let middle = gap.start + gap.duration() / 2;
+        let middle = gap.middle();
         while let Some((index, region)) = later.next_if(|(_, region)| region.span.start <= middle) {
             open.extend((region.span.end > middle).then_some(index));
         }
         open.retain(|&index| regions[index as usize].span.end > middle);
         open.drain(..open.len().saturating_sub(DEEPEST_SEARCH));
         // Other threads' calls, such as a watchdog's, do not hold up the launch. A range or MPI may.
-        let fills = |own_thread: bool| {
+        let filler = |own_thread: bool| {
             open.iter().rev().copied().find(|&index| {
                 let region = &regions[index as usize];
                 let is_eligible = match own_thread {
@@ -197,9 +219,9 @@ fn name_activities(work: &[Work], leads: &mut [Lead], regions: &[Region]) {
                     false => matches!(region.kind, RegionKind::Range | RegionKind::Mpi),
                 };
                 let is_message = matches!(region.kind, RegionKind::Message(_));
-                is_eligible && !is_message && region.span.overlap(gap) > gap.duration() / 2
+                is_eligible && !is_message && fills(region.span, gap)
             })
         };
-        lead.activity = fills(true).or_else(|| fills(false));
+        lead.activity = filler(true).or_else(|| filler(false));
     }
 }

@@ -1,9 +1,11 @@
 //! What a program asked of its communication library.
 
+use serde::{Deserialize, Serialize};
+
 use crate::names::{Name, Names};
 
 /// A communication call, as far as it was recorded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Message {
     pub operation: Option<Operation>,
     /// Equal on all members.
@@ -18,7 +20,7 @@ pub struct Message {
     pub bytes: Option<i64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Operation {
     AllReduce,
     AllGather,

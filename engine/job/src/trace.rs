@@ -1,10 +1,14 @@
 //! What the model is told about one run. Times are nanoseconds on the clock of their host.
 
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
 use crate::message::Message;
 use crate::names::{Name, Names};
 
 /// The events of the processes that ran together.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Trace {
     pub names: Names,
     /// The first one's clock becomes the job's.
@@ -16,7 +20,7 @@ pub struct Trace {
     pub messages: Vec<Message>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Host {
     /// What turns its time into Unix time, if that was recorded.
     pub unix_offset: Option<i64>,
@@ -25,14 +29,14 @@ pub struct Host {
 }
 
 /// What the threads of a process did.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Process {
     /// In any order.
     pub regions: Vec<Region>,
 }
 
 /// A GPU, as far as one process uses it.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Gpu {
     pub host: usize,
     pub process: usize,
@@ -45,7 +49,7 @@ pub struct Gpu {
 }
 
 /// A kernel, a copy or a fill.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Work {
     pub span: Span,
     pub name: Name,
@@ -59,7 +63,7 @@ pub struct Work {
     pub message: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum WorkKind {
     Compute,
     Communication,
@@ -68,14 +72,14 @@ pub enum WorkKind {
 }
 
 /// The innermost thing that was traced when work was launched.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Launch {
     pub span: Span,
     pub thread: u32,
     pub kind: LaunchKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LaunchKind {
     Call,
     /// A call that launches a whole graph.
@@ -85,7 +89,7 @@ pub enum LaunchKind {
 }
 
 /// A stretch of a thread.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Region {
     pub span: Span,
     pub name: Name,
@@ -93,7 +97,7 @@ pub struct Region {
     pub kind: RegionKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RegionKind {
     /// A call of a runtime, or an operator of a framework.
     Call,
@@ -108,7 +112,7 @@ pub enum RegionKind {
 }
 
 /// A half-open interval.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Span {
     pub start: i64,
     pub end: i64,
@@ -127,6 +131,10 @@ impl Span {
         self.end - self.start
     }
 
+    pub(crate) fn middle(self) -> i64 {
+        self.start + self.duration() / 2
+    }
+
     pub(crate) fn overlap(self, other: Self) -> i64 {
         (self.end.min(other.end) - self.start.max(other.start)).max(0)
     }
@@ -142,6 +150,44 @@ impl Span {
 }
 
 impl Trace {
+    /// Gives its place in [`Trace::messages`].
+    pub fn add_message(&mut self, message: Message) -> u32 {
+        self.messages.push(message);
+        self.messages.len() as u32 - 1
+    }
+
+    /// Takes in the names and messages of a trace that was read by itself, and makes these events
+    /// of it refer to them.
+    pub fn adopt<'a>(
+        &mut self,
+        (names, messages): (&Names, &[Message]),
+        work: impl IntoIterator<Item = &'a mut Work>,
+        regions: impl IntoIterator<Item = &'a mut Region>,
+    ) {
+        let (own, first) = (self.names.adopt(names), self.messages.len() as u32);
+        let renamed = |it: &Message| Message { communicator: it.communicator.map(&own), ..*it };
+        self.messages.extend(messages.iter().map(renamed));
+        for work in work {
+            (work.name, work.message) = (own(work.name), work.message.map(|it| first + it));
+        }
+        for region in regions {
+            region.name = own(region.name);
+            if let RegionKind::Message(message) = &mut region.kind {
+                *message += first;
+            }
+        }
+    }
+
+    /// Puts work and regions in the order that a [`crate::Job`] keeps them in.
+    pub fn sort(&mut self) {
+        for gpu in &mut self.gpus {
+            gpu.work.sort_unstable_by_key(|work| (work.span, work.stream));
+        }
+        for process in &mut self.processes {
+            process.regions.sort_by_key(|region| (region.span.start, Reverse(region.span.end)));
+        }
+    }
+
     /// The GPUs, but for those that only ever see a few fills.
     pub(crate) fn workers(&self) -> Vec<usize> {
         let most = self.gpus.iter().map(|gpu| gpu.work.len()).max().unwrap_or(0);

@@ -49,7 +49,8 @@ impl Error {
         Self::Failed(format!("cannot start threads: {error}"))
     }
 
-    pub(crate) fn temporary_file(error: io::Error) -> Self {
+    #[doc(hidden)]
+    pub fn temporary_file(error: io::Error) -> Self {
         let folder = std::env::temp_dir();
         let location = format!("a temporary file in {} (TMPDIR moves it)", folder.display());
         rocpd_store::Error::io(location, error).into()
@@ -80,7 +81,8 @@ impl Error {
     }
 
     /// Whether a cell did not fit its column's type.
-    fn is_misfit(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_misfit(&self) -> bool {
         use rocpd_store::Error::Misfit;
         matches!(self, Self::File(error) if matches!(**error, Misfit { .. }))
     }

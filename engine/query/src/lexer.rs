@@ -128,11 +128,6 @@ pub(crate) fn is_keyword(word: &str) -> bool {
     keywords().iter().any(|keyword| keyword.eq_ignore_ascii_case(word))
 }
 
-/// A text as a string of SQL.
-pub fn literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
-}
-
 /// A name in backticks. Unlike double quotes, they never turn a missing column into a string.
 pub(crate) fn backticked(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))

@@ -26,6 +26,9 @@ pub struct Options {
     pub threads: Option<usize>,
     /// Bytes that sorts, joins and aggregates may hold before they spill to disk.
     pub memory_limit: Option<u64>,
+    /// Without a `memory_limit`, they spill beyond this even on a machine with more to spare.
+    #[doc(hidden)]
+    pub most_default_memory: Option<u64>,
     /// Whose keys sign requests to S3.
     pub s3_access: S3Access,
     /// Workers to run scans on: each `HOST:PORT`, several with commas, or `@FILE` for a list.

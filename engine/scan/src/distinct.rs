@@ -20,6 +20,30 @@ pub struct Groups {
     pub of_row: Vec<u32>,
 }
 
+/// Something that follows from a row's values in some columns, worked out once for equal rows.
+pub struct Memo<T> {
+    /// Empty if rows repeat too little.
+    group_of_row: Vec<u32>,
+    known: Vec<Option<T>>,
+}
+
+impl<T: Copy> Memo<T> {
+    pub fn over(columns: &[ArrayRef]) -> Self {
+        let Some(Groups { first_rows, of_row }) = groups(columns) else {
+            return Self { group_of_row: Vec::new(), known: Vec::new() };
+        };
+        Self { group_of_row: of_row, known: vec![None; first_rows.len()] }
+    }
+
+    #[inline]
+    pub fn get(&mut self, row: usize, work_out: impl FnOnce() -> T) -> T {
+        match self.group_of_row.get(row) {
+            Some(&group) => *self.known[group as usize].get_or_insert_with(work_out),
+            None => work_out(),
+        }
+    }
+}
+
 /// Applies a row-wise function to one row of each group, and spreads its results to all rows.
 pub fn map<E: From<ArrowError>>(
     columns: &[ArrayRef],

@@ -22,6 +22,7 @@ mod read;
 mod recording;
 mod recordings;
 mod shape;
+mod sieve;
 mod time_window;
 mod window;
 
@@ -38,5 +39,6 @@ pub use read::{
 pub use recording::Recording;
 pub use recordings::{Folded, ROWID_NAMES, Recordings, StoredTable};
 pub use shape::{Bound, Expr, Join, POSITION, ScanColumn, Shape, Step, StoredColumn};
+pub use sieve::Sieve;
 pub use time_window::TimeWindow;
 pub use window::WindowOptions;

@@ -5,6 +5,8 @@ use std::ops::RangeInclusive;
 use rocpd_cell::Class;
 use serde::{Deserialize, Serialize};
 
+use crate::sieve::Sieve;
+
 /// The name of [`ScanColumn::position`].
 pub const POSITION: &str = "#position";
 
@@ -16,13 +18,16 @@ pub struct Shape {
     /// Columns of the base table. A row is dropped if one of them is NULL.
     pub required: Vec<StoredColumn>,
     pub bounds: Vec<Bound>,
+    /// A worker does without them.
+    #[serde(skip)]
+    pub sieves: Vec<Sieve>,
     pub columns: Vec<ScanColumn>,
 }
 
 impl Shape {
     /// Of all rows.
     pub fn new(steps: Vec<Step>, columns: Vec<ScanColumn>) -> Self {
-        Self { steps, required: Vec::new(), bounds: Vec::new(), columns }
+        Self { steps, required: Vec::new(), bounds: Vec::new(), sieves: Vec::new(), columns }
     }
 }
 
@@ -44,8 +49,9 @@ impl Bound {
             .then(|| Self { value: value.clone(), allowed })
     }
 
-    pub(crate) fn is_of_id(&self) -> bool {
-        self.value == Expr::Stored(StoredColumn::integer(0, "id"))
+    /// `None` if the value is computed.
+    pub(crate) fn column(&self) -> Option<&str> {
+        if let Expr::Stored(column) = &self.value { Some(&column.name) } else { None }
     }
 }
 

@@ -14,6 +14,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, Schema};
 use rocpd_cell::{MixedBuilder, OwnedValue, mixed_type};
 use rocpd_report::{Batches, Format, Renderer, Report, Scope};
+use rocpd_tests::assert_has;
 
 /// Names that would be markup, a formula or a terminal's command if they did not stay text.
 const AWKWARD_NAMES: [&str; 6] = [
@@ -114,9 +115,4 @@ fn as_file<T>(name: &str, content: impl AsRef<[u8]>, read: impl FnOnce(&Path) ->
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), content).unwrap();
     read(&folder.path().join(name))
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "no {part:?} in:\n{text}");
 }

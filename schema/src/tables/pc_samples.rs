@@ -53,7 +53,7 @@ pub(super) const TABLES: &[Table] = &[
     },
     Table {
         name: "rocpd_info_blob_field",
-        doc: "Fields of those layouts.",
+        doc: "The fields of each layout in `rocpd_info_blob_schema`.",
         since: Version::PC_SAMPLES,
         columns: &[
             ID,

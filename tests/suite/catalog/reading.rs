@@ -98,3 +98,22 @@ fn a_row_is_found_by_its_id_without_reading_the_others() {
     let (by_id, by_start) = (read("id = 12345"), read("start = 12345"));
     assert!(by_id < by_start / 5, "{by_id} against {by_start}");
 }
+
+#[test]
+fn a_filter_on_a_name_or_a_category_spares_look_ups_or_the_whole_table() {
+    let scratch = Scratch::new();
+    let call = |n| Call::new(if n == 77 { "hipMalloc" } else { "hipFree" }, n, n + 1).stack_id(n);
+    let profile = Profile::new().with_all((0..60_000).map(call));
+    let path = scratch.profile("a.db", &profile.sql("DELETE FROM rocpd_event{uuid} WHERE id = 5"));
+    let (session, oracle) = (open(&[&path]), Oracle::open([&path]));
+    let read = |condition: &str| {
+        let sql = format!("SELECT count(*), sum(stack_id) FROM regions WHERE {condition}");
+        ask(&session, &sql).assert_matches(&oracle.query(&sql));
+        bytes_read_by(&session, &sql)
+    };
+    let all = read("name LIKE 'hip%'");
+    assert!(read("name LIKE '%malloc'") <= all);
+    assert!(read("name = 'hipMemcpy'") < all / 5);
+    assert!(read("category LIKE 'MARKER%'") < all / 5);
+    assert!(read("coalesce(category, 'none') = 'none'") > all / 2);
+}

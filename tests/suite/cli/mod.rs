@@ -13,6 +13,7 @@ mod usage;
 use std::ffi::OsStr;
 
 use rocpd_benchmarks::{Kernel, Profile};
+use rocpd_tests::assert_has;
 use rocpd_tests::{Run, Scratch, python, repository};
 
 /// Names that would be markup, a formula or a terminal's command if they did not stay text.
@@ -71,9 +72,4 @@ fn script(
     arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
 ) -> Run {
     scratch.command(python()).arg(repository().join("tests/suite/cli").join(name)).args(arguments)
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "no {part:?} in:\n{text}");
 }

@@ -134,6 +134,15 @@ fn look_ups_cross_row_groups_and_a_window_skips_them() {
     let query = "SELECT count(stack_id), sum(stack_id * (id % 7)), count(category) FROM regions";
     assert_same_answer(&open(&[scratch.path(EXPORT)]), &open(&database), query);
 
+    let bytes_read = |condition: &str| {
+        let export = open(&[scratch.path(EXPORT)]);
+        let query = format!("SELECT count(*), sum(duration) FROM regions WHERE {condition}");
+        assert_same_answer(&export, &open(&database), &query);
+        export.bytes_read()
+    };
+    let (some, all) = (bytes_read("start > 135000000"), bytes_read("start + 0 > 135000000"));
+    assert!(some < all, "{some} of {all} bytes");
+
     let store = rocpd_store::Store::default();
     let source = rocpd_sources::parquet::open(&scratch.path(EXPORT).into(), &store).unwrap();
     let regions = source.table(0, "rocpd_region").unwrap().unwrap();

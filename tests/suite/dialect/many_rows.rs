@@ -26,6 +26,17 @@ fn many_rows_get_sqlites_answer() {
         "SELECT lag(id) OVER (ORDER BY id DESC), lead(id) OVER (ORDER BY id) FROM t ORDER BY id",
         "SELECT name, id, max(x), sum(x), avg(x), group_concat(x), group_concat(DISTINCT run)
          FROM t GROUP BY name",
+        "SELECT sum(x) OVER (w ROWS 300 PRECEDING), avg(x) OVER (w ROWS BETWEEN 2 PRECEDING AND 3 FOLLOWING),
+                min(x) OVER (w ROWS BETWEEN 40 PRECEDING AND 1 PRECEDING), avg(x) OVER (w ROWS UNBOUNDED PRECEDING),
+                max(x) OVER (w ROWS BETWEEN CURRENT ROW AND 700 FOLLOWING), count(x) OVER (w ROWS 0 PRECEDING)
+         FROM t WINDOW w AS (PARTITION BY part ORDER BY run, id)",
+        "SELECT count(*) OVER w, sum(id) OVER w, max(run) OVER w
+         FROM t WINDOW w AS (PARTITION BY part ORDER BY x RANGE 7 PRECEDING) ORDER BY id",
+        "SELECT avg(id) OVER w, min(id) OVER w FROM t WINDOW w AS (ORDER BY x DESC RANGE 2 PRECEDING) ORDER BY id",
+        "SELECT part, count(DISTINCT x), count(DISTINCT id * 1000), count(DISTINCT name), count(DISTINCT name || x),
+                group_concat(DISTINCT name ORDER BY name DESC), min(-id), name
+         FROM t GROUP BY part",
+        "SELECT id FROM (SELECT id, x FROM t UNION ALL SELECT -id, x FROM t) ORDER BY x LIMIT 5 OFFSET 25000",
         "SELECT DISTINCT name, part FROM t",
         "SELECT id FROM t ORDER BY run DESC LIMIT 5 OFFSET 9000",
     ] {

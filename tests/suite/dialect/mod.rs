@@ -6,6 +6,7 @@ mod limits;
 mod many_rows;
 mod random;
 mod relations;
+mod searches;
 
 use rocpd_benchmarks::Profile;
 use rocpd_cell::OwnedValue;

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use rocpd_benchmarks::{Call, Kernel, Profile};
+use rocpd_tests::assert_has;
 use rocpd_tests::{Run, Scratch, repository, tool};
 
 static SHIM: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -156,9 +157,4 @@ fn kernels(scratch: &Scratch, input: &str) -> Result<String, String> {
     let rows = session.and_then(|session| session.sql(sql, &Params::none())?.rows());
     let rows = rows.map_err(|error| error.to_string())?;
     Ok(rows[0][0].as_value().as_text().unwrap_or_default().to_owned())
-}
-
-#[track_caller]
-fn assert_has(text: &str, words: &str) {
-    assert!(text.contains(words), "`{words}` is not in: {text}");
 }

@@ -4,12 +4,8 @@ mod paths;
 mod text;
 
 use rocpd_benchmarks::{Kernel, Profile};
+use rocpd_tests::assert_has;
 
 fn profile() -> Profile {
     Profile::new().with(Kernel::new("gemm", 10, 30))
-}
-
-#[track_caller]
-fn assert_has(text: &str, words: &str) {
-    assert!(text.contains(words), "`{words}` is not in: {text}");
 }

@@ -24,6 +24,19 @@ fn the_first_example_gives_sqlites_answer() {
     assert_eq!(slow_kernels::slow_kernels(&inputs()).unwrap(), expected);
 }
 
+#[test]
+fn a_question_has_its_own_ranks_and_window() {
+    let whole = rocpd_engine::Session::open(&inputs(), &Default::default()).unwrap();
+    let count = |session: &rocpd_engine::Session| {
+        session.sql("SELECT id FROM kernels", &rocpd_engine::Params::none()).unwrap().num_rows()
+    };
+    let one = whole.with_ranks(Some("2".parse().unwrap())).unwrap();
+    assert_eq!(count(&one), count(&whole) / 4);
+    let mut window = rocpd_engine::WindowOptions::default();
+    window.start = Some("90%".to_owned());
+    assert!((1..count(&one)).contains(&count(&one.with_window(window).unwrap())));
+}
+
 #[tokio::test]
 async fn the_second_joins_our_table_to_the_callers() {
     let table = own_context::kernels_by_rack(&inputs()).await.unwrap();

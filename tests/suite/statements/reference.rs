@@ -11,20 +11,20 @@ use super::*;
 const INTRODUCTION: &str = "\
 # Tables, views and functions
 
-This page is generated from their definitions: `UPDATE_REFERENCE=1 cargo test reference` writes it
+This page is generated from their definitions: `UPDATE_REFERENCE=1 tests/run reference` writes it
 again. `.schema NAME` in the shell shows the same for the inputs that are open.
 
 A column exists only if some input's schema has it. Times are nanoseconds on the host's clock,
 unless a column says otherwise. An id is unique only within its `guid`, so join on both.
 
 `*` leaves hidden columns out, and [they resolve](statements.md#hidden-columns) only where nothing
-else has the name. These are hidden wherever they are not listed:
+else has the name. `PRAGMA table_xinfo(NAME)` lists them. They are mostly these:
 
 | On | Columns | Meaning |
 | --- | --- | --- |
-| Everything with a `guid` | `rank`, `hostname`, `source`, `run` | The process's rank in the job, its host, the input's path or URL, and the launch that it belongs to. |
-| Views with `start` and `end` | `start_time`, `end_time` | The same two. |
-| Events | `job_start`, `job_end` | Their times on [the job's clock](profiles.md#several-hosts). |
+| Most things with a `guid` | `rank`, `hostname`, `source`, `run` | The process's rank in the job, its host, the input's path or URL, and the launch that it belongs to. |
+| Most views with `start` and `end` | `start_time`, `end_time` | The same two. |
+| Tables and standard views of events | `job_start`, `job_end` | Their times on [the job's clock](profiles.md#several-hosts). |
 | Tables | `rowid`, `oid`, `_rowid_` | SQLite's row id. |
 ";
 

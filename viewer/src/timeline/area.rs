@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use rocpd_query::lexer::literal;
 use rocpd_query::table::for_each_row;
 use rocpd_query::{Result, Session};
+use rocpd_schema::tables::quote_text;
 use serde::{Deserialize, Serialize};
 
 use super::index::{Timeline, absent};
@@ -98,14 +98,14 @@ fn tally_strips(timeline: &Timeline, session: &Session, area: &Area) -> Result<T
     let strips: Vec<_> = area.strips.iter().map(|&number| timeline.strip(number)).try_collect()?;
     let chosen = strips.iter().filter_map(|(strip, process)| {
         let (from, to) = (process.stored(area.start), process.stored(area.end));
-        Some(format!("({}, {}, {from}, {to})", literal(&process.guid), strip.agent?))
+        Some(format!("({}, {}, {from}, {to})", quote_text(&process.guid), strip.agent?))
     });
     let (chosen, mut tallies) = (chosen.collect_vec().join(", "), Tallies::default());
     if chosen.is_empty() {
         return Ok(tallies);
     }
     // The list of guids keeps the other recordings from being read.
-    let guids = strips.iter().map(|(_, process)| literal(&process.guid)).join(", ");
+    let guids = strips.iter().map(|(_, process)| quote_text(&process.guid)).join(", ");
     let sql = format!(
         r#"WITH chosen(guid, agent_abs_index, first_ns, last_ns) AS (VALUES {chosen})
            SELECT name, count(*), sum(min("end", last_ns) - max(start, first_ns)),

@@ -101,10 +101,10 @@ export function fitted(brush, name, room) {
 }
 
 /** @param {Counter} counter @param {number | null} value */
-export const counterValue = ({ unit }, value) => (unit === "bytes" ? formatted(value, "bytes") : `${formatted(value, "count", 4)} ${value === null ? "" : (unit ?? "")}`.trim());
+const counterValue = ({ unit }, value) => (unit === "bytes" ? formatted(value, "bytes") : `${formatted(value, "count", 4)} ${value === null ? "" : (unit ?? "")}`.trim());
 
 /** @param {LanePainter} painter @param {PaintedLine} line */
-export const counterOf = ({ view }, { lane }) => view.model.opened.get(lane.process)?.counters?.[lane.counter ?? -1];
+const counterOf = ({ view }, { lane }) => view.model.opened.get(lane.process)?.counters?.[lane.counter ?? -1];
 
 /** @param {LanePainter} painter @param {PaintedLine} line */
 function paintCounter(painter, line) {

@@ -74,26 +74,32 @@ impl IdFinder {
         ids: &[i64],
     ) -> Result<Vec<ArrayRef>> {
         let mut reader = None;
-        let stored = file.chunk(&mut reader, group, positions[0], true)?;
-        let stored = stored
-            .as_primitive_opt::<Int64Type>()
-            .ok_or_else(|| Error::unreadable(file.data.location(), "its ids are not integers"))?;
-        let stored = stored.values();
-        let first = stored.partition_point(|id| *id < ids[0]);
-        let rows = first..first + stored[first..].partition_point(|id| *id <= ids[ids.len() - 1]);
-        // A slice costs nothing, but the caller would index all of it for the sake of a few rows.
-        let picked = (rows.len() > 4 * ids.len()).then(|| {
-            let picked = ids.iter().filter_map(|id| stored[rows.clone()].binary_search(id).ok());
-            UInt32Array::from_iter_values(picked.map(|row| row as u32))
-        });
-        let column = |(&column, &wanted): (&Option<usize>, &Wanted)| {
-            let chunk = file.chunk(&mut reader, group, column, true)?;
-            let cells = file.cells(&chunk, group, column, rows.clone())?;
-            match &picked {
-                Some(picked) => self.table.as_wanted(&take(&cells, picked, None)?, wanted),
-                None => self.table.as_wanted(&cells, wanted),
+        let (from, to) = (ids[0], ids[ids.len() - 1]);
+        let (first, stored) = match positions[0].and_then(|id| file.first_of_count(group, id)) {
+            Some(least) => ((from - least) as usize, (from..to + 1).collect()),
+            None => {
+                let chunk = file.chunk(&mut reader, group, positions[0], true)?;
+                let unfit = || Error::unreadable(file.data.location(), "its ids are not integers");
+                let all = chunk.as_primitive_opt::<Int64Type>().ok_or_else(unfit)?.values();
+                let first = all.partition_point(|id| *id < from);
+                (first, all.slice(first, all[first..].partition_point(|id| *id <= to)))
             }
         };
-        positions.iter().zip(&self.wanted).map(column).collect()
+        // A slice costs nothing, but the caller would index all of it for the sake of a few rows.
+        let picked = (stored.len() > 4 * ids.len()).then(|| {
+            let picked = ids.iter().filter_map(|id| stored.binary_search(id).ok());
+            UInt32Array::from_iter_values(picked.map(|row| row as u32))
+        });
+        let rows = first..first + stored.len();
+        let mut columns: Vec<ArrayRef> = vec![Arc::new(Int64Array::new(stored, None))];
+        for &column in &positions[1..] {
+            let chunk = file.chunk(&mut reader, group, column, true)?;
+            columns.push(file.cells(&chunk, group, column, rows.clone())?);
+        }
+        let pick = |(cells, &wanted): (&ArrayRef, &Wanted)| match &picked {
+            Some(picked) => self.table.as_wanted(&take(cells, picked, None)?, wanted),
+            None => self.table.as_wanted(cells, wanted),
+        };
+        columns.iter().zip(&self.wanted).map(pick).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! A table of an export as a [`Table`], and the scan of one of its files.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
@@ -34,6 +34,12 @@ impl Table for ParquetTable {
                 }
             });
         Ok(Box::new(files))
+    }
+
+    fn narrowed(&self, column: usize, allowed: &RangeInclusive<i64>) -> Option<Arc<dyn Table>> {
+        let mut table = self.clone();
+        table.bounds.push((column, allowed.clone()));
+        Some(Arc::new(table))
     }
 
     fn finder(&self, columns: &[Wanted]) -> Result<Option<Box<dyn Finder>>> {
@@ -71,8 +77,12 @@ impl FileScan {
         let groups = file.data.edges.windows(2).enumerate().rev().filter_map(|(group, edges)| {
             let within = |row: u64| (row.clamp(edges[0], edges[1]) - edges[0]) as usize;
             let rows = within(rows.start)..within(rows.end);
-            let is_skipped =
-                rows.is_empty() || request.times.is_some_and(|times| file.misses(group, times));
+            let lacks = |(column, allowed): &(usize, _)| {
+                file.lacks(group, &table.columns[*column].name, allowed)
+            };
+            let is_skipped = rows.is_empty()
+                || table.bounds.iter().any(lacks)
+                || request.times.is_some_and(|times| file.misses(group, times));
             (!is_skipped).then_some((group, rows))
         });
         let groups: Vec<_> = groups.collect();

@@ -1,6 +1,6 @@
 //! One table of an export: its files, and their cells as they were stored.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, LazyLock};
 
 use arrow::array::{Array, ArrayRef, Int64Array};
@@ -32,6 +32,8 @@ pub(super) struct ParquetTable {
     pub columns: Arc<[Column]>,
     /// `None` if the table was left out of the export.
     pub files: Option<Arc<[FileEntry]>>,
+    /// Row groups that have no such value in one of these columns are left out.
+    pub bounds: Vec<(usize, RangeInclusive<i64>)>,
 }
 
 pub(super) struct OpenFile {
@@ -47,7 +49,13 @@ impl ParquetTable {
         columns: Arc<[Column]>,
         files: Option<&[FileEntry]>,
     ) -> Self {
-        Self { export, name: name.into(), columns, files: files.map(Into::into) }
+        Self {
+            export,
+            name: name.into(),
+            columns,
+            files: files.map(Into::into),
+            bounds: Vec::new(),
+        }
     }
 
     pub fn files(&self) -> Result<&[FileEntry]> {
@@ -181,13 +189,28 @@ impl OpenFile {
         self.misfits.restore(column, first_row, chunk.slice(rows.start, rows.len()))
     }
 
+    /// Whether a row group has no `allowed` value in a column.
+    pub fn lacks(&self, group: usize, column: &str, allowed: &RangeInclusive<i64>) -> bool {
+        let bounds = self.data.position(column).and_then(|column| self.bounds(group, column));
+        bounds.is_some_and(|(min, max)| max < *allowed.start() || min > *allowed.end())
+    }
+
+    /// The first value of a rising column, if a row group counts up from it without a gap.
+    pub fn first_of_count(&self, group: usize, column: usize) -> Option<i64> {
+        let (least, greatest) = self.bounds(group, column)?;
+        let count = greatest.checked_add(1)?.checked_sub(least)?;
+        (count == self.data.rows(group) as i64).then_some(least)
+    }
+
+    fn bounds(&self, group: usize, column: usize) -> Option<(i64, i64)> {
+        self.data.bounds(group, column).filter(|_| !self.misfits.has_any(column as i64))
+    }
+
     /// Whether every time in a row group lies before the window, or every one after it.
     pub fn misses(&self, group: usize, (from, to): (i64, i64)) -> bool {
         let columns =
             ["start", "end", "timestamp"].into_iter().filter_map(|name| self.data.position(name));
-        let bounds = columns.map(|column| {
-            self.data.bounds(group, column).filter(|_| !self.misfits.has_any(column as i64))
-        });
+        let bounds = columns.map(|column| self.bounds(group, column));
         let Some(bounds) = bounds.collect::<Option<Vec<_>>>() else { return false };
         !bounds.is_empty()
             && (bounds.iter().all(|(_, max)| *max < from)

@@ -10,7 +10,7 @@ mod processes;
 pub(crate) use agents::{AgentName, CPU, GPU};
 pub(crate) use allocation::Allocation;
 use foldhash::{HashMap, HashSet};
-pub(crate) use processes::Processes;
+pub(crate) use processes::{MAX_PROCESSES, Processes};
 use rocpd_builder::{Builder, Call, Links, rows};
 use rocpd_schema::{Version, marker};
 use rocpd_store::Result;

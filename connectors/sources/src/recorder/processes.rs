@@ -7,7 +7,7 @@ use rocpd_store::{Error, Result};
 
 use crate::parsed::Draft;
 
-const MAX_PROCESSES: usize = 16_384;
+pub(crate) const MAX_PROCESSES: usize = 16_384;
 /// The rows that wait to be packed, of all processes together.
 const WAITING_BYTES: usize = 32 << 20;
 const LEAST_WAITING_BYTES: usize = 16 << 10;

@@ -15,11 +15,11 @@ use self::process::Process;
 use crate::format::{Candidate, Format, Input, Role, Storage};
 use crate::lookalike;
 use crate::parsed::{Content, Context, JsonStream, Parsed, Stop};
+use crate::recorder::MAX_PROCESSES;
 use crate::source::Source;
 
 const KEY: &str = "rocprofiler-sdk-tool";
 const NAME_ENDING: &str = "_results.json";
-const MAX_PROCESSES: usize = 16_384;
 
 pub struct Rocprofv3Json;
 

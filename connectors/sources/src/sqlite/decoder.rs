@@ -11,7 +11,7 @@ use super::pages::Pages;
 use super::patterns::Row;
 use super::rows::Rows;
 use crate::source::{Batch, Wanted};
-use rocpd_cell::{Class, ColumnBuilder, Value};
+use rocpd_cell::{Class, ColumnBuilder, TextBuilder, Value};
 use rocpd_store::{Error, Result};
 
 /// Leaves are read in groups that stay in the CPU's second cache.
@@ -115,6 +115,15 @@ impl Decoder {
                 builder.extend_reals(rows.iter().map(|row| records.real(row)));
                 continue;
             }
+            if let Some(texts) = builder.texts()
+                && records.encoding == Encoding::Utf8
+                && records.fields.are_all(&[Kind::Text, Kind::Null])
+            {
+                records
+                    .append_texts(rows, texts)
+                    .ok_or_else(|| file.damaged("a text is too long"))?;
+                continue;
+            }
             let default = || self.definition.default(position).map_err(|cause| file.damaged(cause));
             // Texts such as a guid repeat from row to row, and are then checked and stored once.
             for run in rows.chunk_by(|a, b| class == Class::Text && records.are_equal(a, b)) {
@@ -187,6 +196,20 @@ impl<'a> Records<'a> {
                 column.extend_integers(numbers, valid.as_deref());
             }
         }
+    }
+
+    #[inline(never)]
+    fn append_texts(&self, rows: &[Row], column: &mut TextBuilder) -> Option<()> {
+        for row in rows {
+            let field = self.field(row);
+            let bytes = &self.bytes[row.start + field.offset as usize..];
+            if field.kind == Kind::Null {
+                column.push_null();
+            } else if !column.push_if_utf8(bytes, field.length as usize) {
+                column.push(&self.text(row), 1).then_some(())?;
+            }
+        }
+        Some(())
     }
 
     #[inline(always)]

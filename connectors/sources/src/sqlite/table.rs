@@ -95,10 +95,11 @@ impl Table for PageTable {
         Some(Arc::new(Self { window: Some(PageWindow::of_group(group)?), ..self.clone() }))
     }
 
-    fn narrowed(&self, ids: &RangeInclusive<i64>) -> Option<Arc<dyn Table>> {
+    fn narrowed(&self, column: usize, ids: &RangeInclusive<i64>) -> Option<Arc<dyn Table>> {
         let known = self.rowids.clone().unwrap_or(i64::MIN..=i64::MAX);
         let both = *known.start().max(ids.start())..=*known.end().min(ids.end());
-        self.is_ordered_by_id().then(|| Arc::new(Self { rowids: Some(both), ..self.clone() }) as _)
+        (self.definition.rowid_alias == Some(column))
+            .then(|| Arc::new(Self { rowids: Some(both), ..self.clone() }) as _)
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rocpd_query::lexer::literal;
 use rocpd_query::table::Row;
 use rocpd_query::{Error, Result, Session};
+use rocpd_schema::tables::quote_text;
 
 use super::DiffOptions;
 use crate::durations::{self, Request, Statistics, durations};
@@ -60,7 +60,7 @@ impl<'a> Side<'a> {
     }
 
     fn count_ranges(&self, text: &str) -> Result<f64> {
-        let sql = format!("SELECT count(*), total(name = {}) FROM roctx_ranges", literal(text));
+        let sql = format!("SELECT count(*), total(name = {}) FROM roctx_ranges", quote_text(text));
         let problem = match self.rows(&sql, |row| Ok((row.integer(0)?, row.number(1))))?[..] {
             [(_, Some(matches @ 1.0..))] => return Ok(matches),
             [(1.., _)] => format!("no ROCTx range has the text `{text}`"),

@@ -1,9 +1,9 @@
 //! What the views of `views/tuning` say about one kernel, in words.
 
 use itertools::Itertools;
-use rocpd_query::lexer::literal;
 use rocpd_query::table::Row;
 use rocpd_query::{Result, Session};
+use rocpd_schema::tables::quote_text;
 
 use super::words::kernel_name;
 use crate::model::Run;
@@ -19,7 +19,7 @@ const NOTABLE_GAP_FRACTION: i64 = 10;
 /// A sentence each on the occupancy and the roofline of the kernel's costliest launch shape. What
 /// the trace cannot tell is left out.
 pub fn on_limits(session: &Session, run: i64, kernel: &str) -> Result<Vec<String>> {
-    let name = literal(kernel);
+    let name = quote_text(kernel);
     let program = format!("(SELECT first_run FROM counter_passes WHERE run = {run})");
     let limits = format!(
         "SELECT occupancy_percent, limited_by, vgprs, sgprs, lds_bytes,
@@ -28,7 +28,7 @@ pub fn on_limits(session: &Session, run: i64, kernel: &str) -> Result<Vec<String
          FROM kernel_limits WHERE run = {program} AND name = {name} LIMIT 1"
     );
     let shape = rows::read(session, &limits, |row| {
-        Ok((occupancy(row), roofline(row), row.text(10).map(literal)))
+        Ok((occupancy(row), roofline(row), row.text(10).map(quote_text)))
     })?;
     let mut sentences = Vec::new();
     if let Some((occupancy, roofline, architecture)) = shape.into_iter().next() {
@@ -83,10 +83,9 @@ fn counters_to_collect(session: &Session, run: &str, architecture: &str) -> Resu
 }
 
 pub fn fusion(session: &Session, run: &Run, kernel: &str) -> Option<String> {
-    let is_notable = |Sequence { kernels, tally }: &Sequence| {
-        kernels.contains(&kernel) && tally.gap_ns > tally.total_ns / NOTABLE_GAP_FRACTION
-    };
-    let best = sequences(run).into_iter().filter(is_notable).min_by_key(|it| -it.tally.gap_ns)?;
+    let is_notable = |it: &Sequence| it.tally.gap_ns > it.tally.total_ns / NOTABLE_GAP_FRACTION;
+    let involving = sequences(run, Some(run.job.trace.names.find(kernel)?));
+    let best = involving.into_iter().filter(is_notable).min_by_key(|it| -it.tally.gap_ns)?;
     Some(format!(
         "The sequence {} runs {}; fusing it would save {} of gaps.",
         best.kernels.iter().map(|name| kernel_name(session, name)).join(", "),

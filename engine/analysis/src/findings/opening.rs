@@ -21,7 +21,7 @@ pub fn of(case: &Case) -> Finding {
 fn size(case: &Case) -> String {
     let places = &case.run.places;
     let ranks = case.run.ranks_of(&case.run.gpus().collect_vec()).len().max(1) as i64;
-    let gpus = places.iter().map(|place| place.device).unique().count() as i64;
+    let gpus = case.run.device_count() as i64;
     let with = if gpus == ranks { String::new() } else { format!(" with {}", count(gpus, "GPU")) };
     let hosts: Option<Vec<&str>> =
         places.iter().map(|place| place.hostname.as_deref()).unique().collect();

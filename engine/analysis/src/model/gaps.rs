@@ -22,9 +22,10 @@ pub(crate) const GAP_REASONS: Computation = Computation {
 
 fn compute(session: &Session) -> Result<Vec<Answer>> {
     let runs = load::runs(session)?;
+    let devices = &load::devices(session)?;
     let gpus = runs.iter().flat_map(|run| run.gpus().map(move |gpu| (run, gpu)));
     let gaps = gpus.flat_map(|(run, gpu)| {
-        let (trace, device) = (&run.job.trace, run.places[gpu].device);
+        let (trace, device) = (&run.job.trace, devices(&run.places[gpu]));
         let gaps = run.job.gaps(gpu).filter(|gap| gap.cause.is_some() || gap.activity.is_some());
         gaps.filter(move |gap| trace.gpus[gpu].shows(gap.span)).map(move |gap| {
             let activity = gap.activity.map(|name| trace.names.text(name));

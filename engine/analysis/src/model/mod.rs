@@ -1,16 +1,22 @@
 //! Tells `rocpd-job` what each run holds, and shows its answers as tables.
+//!
+//! ```text
+//! each process ─ `excerpt`, here or on its worker ─ `draft` of its run ─ `Job` ─ tables
+//! ```
 
 mod activity;
 mod clocks;
+mod draft;
+mod errands;
+mod excerpt;
 mod gaps;
 mod load;
-mod loader;
-mod messages;
 mod run;
 mod tables;
 
 pub use activity::{GpuActivity, for_each_gpu};
 pub(crate) use clocks::{CLOCKS, host_clocks};
+pub use errands::ERRANDS;
 pub(crate) use gaps::GAP_REASONS;
 pub(crate) use load::{read, runs};
 use rocpd_query::ComputedTable;

@@ -1,5 +1,6 @@
 //! The model of one run, with the names that users know its parts by.
 
+use itertools::Itertools;
 use rocpd_job::Job;
 
 pub(crate) struct Run {
@@ -14,7 +15,7 @@ pub(crate) struct Run {
 /// A GPU, as one process uses it.
 #[derive(Clone, Debug)]
 pub(crate) struct Place {
-    /// The process's first recording.
+    /// The process's first recording that has work on it.
     pub guid: String,
     pub rank: Option<i64>,
     pub hostname: Option<String>,
@@ -22,8 +23,6 @@ pub(crate) struct Place {
     pub agent: Option<i64>,
     /// Its number among the GPUs of its host.
     pub gpu: Option<i64>,
-    /// Its number in `gpu_devices`.
-    pub device: i64,
 }
 
 #[derive(Clone, Debug)]
@@ -35,6 +34,12 @@ pub(crate) struct HostPlace {
 impl Run {
     pub fn gpus(&self) -> std::ops::Range<usize> {
         0..self.places.len()
+    }
+
+    /// How many GPUs there are, if those that processes share count once.
+    pub fn device_count(&self) -> usize {
+        let device = |gpu: usize| (self.job.trace.gpus[gpu].host, self.places[gpu].agent);
+        self.gpus().map(device).unique().count()
     }
 
     /// In ascending order, and each once.

@@ -8,13 +8,12 @@ use rocpd_query::{Answer, Computation, ComputedColumn as Column, ComputedTable, 
 use rocpd_scan::Recording;
 use rocpd_schema::events::EventView;
 use rocpd_schema::timeline::{Place, Track};
+use rocpd_sources::source::BATCH_ROWS;
 
 use super::slices::SliceRules;
 use super::walk::{PlacedSlice, for_each_slice};
 
 pub(crate) const TIMELINE: Computation = Computation { tables: &[TRACKS, SLICES], compute };
-
-const BATCH_ROWS: usize = 8192;
 
 const GUID: Column = Column::text("guid", "The recording: one profiled process.");
 const TRACK_ID: Column =

@@ -5,6 +5,7 @@
 //! follow: `options start=40% end=60% inclusive=false comm-pattern=ring`. The first input after a
 //! query starts a new job. The query `notes REPORT` gives what that report, or `summary`, remarks.
 
+mod model;
 mod profile;
 mod workers;
 
@@ -77,6 +78,7 @@ impl Job {
                 self.options.engine = engine;
                 self.sessions.push(rocpd_analysis::open(&self.inputs, &self.options)?);
             }
+            model::assert_agrees_with_views(self.sessions[0].whole());
             if std::env::var_os("ROCPD_TEST_WORKERS").is_some() {
                 let options = workers::using(&self.options);
                 self.sessions.push(rocpd_analysis::open(&self.inputs, &options)?);

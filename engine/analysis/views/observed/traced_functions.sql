@@ -1,4 +1,4 @@
--- The recorded calls that call for a closer look: those of HSA and RCCL, graph launches and pauses.
+-- The recorded calls that other views treat specially: those of HSA and RCCL, graph launches and pauses.
 -- Other views skip their work when a profile has none.
 -- [kept]
 CREATE VIEW traced_functions AS

@@ -1,5 +1,5 @@
 -- The intervals in which work may have run on a GPU without being recorded. They can overlap
--- recorded work, and those of different causes each other.
+-- recorded work, and intervals with different causes can overlap each other.
 -- [kept]
 CREATE VIEW unobserved_time AS
 WITH lapses AS (

@@ -1,5 +1,5 @@
 -- The ranges that a thread's launches fall inside: its own, the process-wide ones, and those of the
--- main thread if it helps that one. Marks and RCCL's ranges are left out.
+-- main thread, if it launches work on its behalf. Marks and RCCL's ranges are left out.
 CREATE VIEW lane_ranges AS
 WITH ranges AS (
   SELECT

@@ -3,6 +3,7 @@
 //! A piece of work follows the one before it on its stream, and the one that ended last on its GPU
 //! before it began. A collective ends at its members' latest start, plus its transfer.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use super::order::{self, Action};
@@ -56,6 +57,8 @@ pub struct Replay<'a> {
     pub recorded: Scenario,
     /// How long these steps really took.
     pub real_ns: f64,
+    /// Room for the tasks' starts and ends, which each run would otherwise have to be given anew.
+    times: RefCell<Vec<f64>>,
 }
 
 impl<'a> Replay<'a> {
@@ -81,6 +84,7 @@ impl<'a> Replay<'a> {
             meetings: 0,
             recorded,
             real_ns: 0.0,
+            times: RefCell::default(),
         };
 
         let task_of = |gpu: usize, work: usize| replay.task_of(gpu, work);
@@ -231,8 +235,10 @@ impl<'a> Replay<'a> {
 
     /// How long the steps would take.
     pub fn run(&self, scenario: &Scenario) -> f64 {
-        let mut starts = vec![f64::NEG_INFINITY; self.tasks.len()];
-        let mut ends = starts.clone();
+        let mut times = self.times.borrow_mut();
+        times.clear();
+        times.resize(2 * self.tasks.len(), f64::NEG_INFINITY);
+        let (starts, ends) = times.split_at_mut(self.tasks.len());
         let mut latest = vec![f64::NEG_INFINITY; self.meetings];
         let ready = |task: &Task, ends: &[f64]| {
             task.after
@@ -245,10 +251,10 @@ impl<'a> Replay<'a> {
             let (index, meeting) = action.places();
             let (task, duration) = (&self.tasks[index], f64::from(scenario.durations[index]));
             match action {
-                Action::Arrive(..) => latest[meeting] = latest[meeting].max(ready(task, &ends)),
+                Action::Arrive(..) => latest[meeting] = latest[meeting].max(ready(task, ends)),
                 Action::Release(..) => starts[index] = latest[meeting],
                 Action::Start(_) => {
-                    let queued = ready(task, &ends).max(starts[index]) + f64::from(task.fixed_ns);
+                    let queued = ready(task, ends).max(starts[index]) + f64::from(task.fixed_ns);
                     let (host_ns, factor) =
                         (f64::from(task.host_ns), scenario.host_factors[task.gpu as usize]);
                     starts[index] = match task.paced_by {
@@ -267,7 +273,7 @@ impl<'a> Replay<'a> {
                 Action::Hold(..) => ends[index] = ends[index].max(latest[meeting] + duration),
             }
         }
-        ends.into_iter().fold(0.0, f64::max)
+        ends.iter().copied().fold(0.0, f64::max)
     }
 }
 

@@ -38,6 +38,18 @@ impl Aggregates {
         self.calls.len()
     }
 
+    pub(super) fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        self.calls.iter().map(|(_, call, _)| call)
+    }
+
+    /// The column and the order of the `min` or `max`, if that is the only call.
+    pub(super) fn only_extreme(&self) -> Option<(&Column, &SortExpr)> {
+        let ([(column, ..)], Some([order])) = (&self.calls[..], self.extreme.as_deref()) else {
+            return None;
+        };
+        Some((column, order)).filter(|_| !self.has_distinct_extreme)
+    }
+
     /// `expr` for a place where a missing group stands for one without rows.
     pub(super) fn or_empty(&self, expr: Expr) -> Result<Expr> {
         let filled = expr.transform_up(|expr| {
@@ -145,7 +157,11 @@ pub(super) fn folding(call: &Call, args: &[Typed]) -> Result<Folding> {
         (0.0..=1.0).contains(&fraction).then_some(folding).ok_or_else(unknown)
     };
     Ok(match call.name.as_str() {
-        "count" if call.is_distinct => Folding::built_in(count_udaf(), value.key(), Type::Integer),
+        "count" if call.is_distinct => match value.ty {
+            Type::Integer => Folding::ours(rt::COUNT_INTEGERS, (value.key(), value.ty), None),
+            Type::Text => Folding::ours(rt::COUNT_TEXTS, (value.key(), value.ty), None),
+            _ => Folding::built_in(count_udaf(), value.key(), Type::Integer),
+        },
         "count" => Folding::built_in(count_udaf(), value.stored().0, Type::Integer),
         "min" | "max" => {
             let function = if call.name == "min" { min_udaf() } else { max_udaf() };
@@ -229,7 +245,7 @@ impl Binder<'_> {
             folding.args.insert(1, place(&then_by(order.clone(), &frame.order)));
         }
         let Folding { function, args, ty, .. } = folding;
-        let is_distinct = call.is_distinct && call.name == "count";
+        let is_distinct = call.is_distinct && function.name() == "count";
         let function = AggregateFunction::new_udf(function, args, is_distinct, None, vec![], None);
         let expr = Expr::AggregateFunction(function);
 

@@ -46,7 +46,7 @@ impl Binder<'_> {
         Ok(all)
     }
 
-    fn arm(&mut self, arm: &SetExpr) -> Result<BoundQuery> {
+    pub(super) fn arm(&mut self, arm: &SetExpr) -> Result<BoundQuery> {
         match arm {
             SetExpr::Select(select) => self.simple(select, &[]),
             SetExpr::Values(values) => self.values(values),
@@ -55,7 +55,7 @@ impl Binder<'_> {
         }
     }
 
-    fn union_all(&mut self, mut arms: Vec<BoundQuery>) -> Result<BoundQuery> {
+    pub(super) fn union_all(&mut self, mut arms: Vec<BoundQuery>) -> Result<BoundQuery> {
         if arms.len() == 1 {
             return Ok(arms.remove(0));
         }

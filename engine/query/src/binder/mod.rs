@@ -21,8 +21,10 @@ mod expr;
 mod from;
 mod interval;
 mod names;
+mod nearest;
 mod operator;
 mod over;
+mod recursive;
 mod rows;
 mod scope;
 mod select;
@@ -80,6 +82,10 @@ struct Binder<'a> {
     /// Counts the values met so far that SQLite may have marked as JSON.
     json_values: usize,
     volatile_calls: usize,
+    /// How many of the enclosing queries may stop before their last row.
+    early_stops: usize,
+    /// How many recursive CTEs are being run.
+    recursions: usize,
     tables: usize,
     fresh_names: usize,
     depth: usize,
@@ -113,6 +119,8 @@ impl<'a> Binder<'a> {
             collates: Vec::new(),
             json_values: 0,
             volatile_calls: 0,
+            early_stops: 0,
+            recursions: 0,
             tables: 0,
             fresh_names: 0,
             depth: 0,
@@ -131,6 +139,13 @@ impl<'a> Binder<'a> {
     fn fresh(&mut self, hint: &str) -> Column {
         self.fresh_names += 1;
         Column::from_name(format!("{hint}#{}", self.fresh_names))
+    }
+
+    fn stopping_early<T>(&mut self, may_stop: bool, bind: impl FnOnce(&mut Self) -> T) -> T {
+        self.early_stops += usize::from(may_stop);
+        let bound = bind(self);
+        self.early_stops -= usize::from(may_stop);
+        bound
     }
 
     fn nested<T>(&mut self, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

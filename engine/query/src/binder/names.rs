@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
 use datafusion::logical_expr::LogicalPlan;
 use rocpd_scan::ScanTable;
 
@@ -17,8 +16,7 @@ pub(crate) trait Names {
 
     fn monitor(&self) -> &Monitor;
 
-    /// Runs a plan whose result is small.
-    fn collect(&self, plan: &LogicalPlan) -> Result<Vec<RecordBatch>>;
+    fn collect(&self, plan: &LogicalPlan) -> Result<Answer>;
 }
 
 /// A table or a view.

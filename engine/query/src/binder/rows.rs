@@ -216,5 +216,7 @@ pub(super) fn place(order: &[SortExpr]) -> Expr {
 }
 
 pub(super) fn correlated() -> datafusion::common::DataFusionError {
-    refuse("a subquery that depends on the outer row other than by equalities in its WHERE")
+    refuse(
+        "a subquery that depends on the outer row other than by equalities in its WHERE, or a search for the nearest row",
+    )
 }

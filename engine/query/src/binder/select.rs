@@ -1,6 +1,7 @@
 //! `SELECT`, and the clauses around it.
 
 use datafusion::common::Result;
+use datafusion::logical_expr::Operator::{Eq, Gt, GtEq, Lt, LtEq};
 use datafusion::logical_expr::{Expr, JoinType, SortExpr};
 use rocpd_cell::OwnedValue;
 use sqlparser::ast::{self, BinaryOperator, SelectItem, SetExpr, UnaryOperator};
@@ -9,8 +10,11 @@ use super::aggregate::Aggregates;
 use super::compare::comparable;
 use super::dialect::{operands, unwrap};
 use super::expr::without_collate;
+use super::nearest::Bound;
+use super::operator::comparison;
 use super::rows::{Ordered, correlated, then_by};
 use super::scope::{Frame, Reach, Source, alias};
+use super::subquery::Lookup;
 use super::typed::{Collation, Typed};
 use super::window::WindowCall;
 use super::{Binder, BoundQuery, Output, name_parts};
@@ -31,9 +35,19 @@ pub(super) struct Clauses {
     conditions: Vec<Expr>,
     /// The equalities of `WHERE` between an enclosing row and this one, in that order.
     pub(super) correlation: Vec<(Expr, Expr)>,
+    /// Its one other comparison with an enclosing row.
+    pub(super) bound: Option<Bound>,
+    /// Whether the result columns read an enclosing row.
+    pub(super) shows_outer: bool,
     pub(super) group_by: Vec<Typed>,
     pub(super) having: Option<Expr>,
     pub(super) order_by: Vec<SortExpr>,
+}
+
+impl Clauses {
+    pub(super) fn is_correlated(&self) -> bool {
+        !self.correlation.is_empty() || self.bound.is_some()
+    }
 }
 
 /// The rows to skip, and the most to give.
@@ -42,10 +56,11 @@ pub(super) type Limit = (i64, Option<i64>);
 impl Binder<'_> {
     pub(super) fn query(&mut self, query: &ast::Query) -> Result<BoundQuery> {
         self.with_ctes(query, |binder| {
-            let relation = match &*query.body {
-                SetExpr::Select(select) => binder.simple(select, order_terms(query)?)?,
-                body => binder.compound(body, order_terms(query)?)?,
-            };
+            let may_stop = query.limit_clause.is_some() && query.order_by.is_none();
+            let relation = binder.stopping_early(may_stop, |binder| match &*query.body {
+                SetExpr::Select(select) => binder.simple(select, order_terms(query)?),
+                body => binder.compound(body, order_terms(query)?),
+            })?;
             let limit = binder.limit(query)?;
             // We would make every pair to find the first few, where SQLite stops early.
             if limit.1.is_some() && query.order_by.is_none() && relation.rows.may_multiply() {
@@ -117,8 +132,21 @@ impl Binder<'_> {
         {
             return Err(refuse("a subquery beside an aggregate without GROUP BY"));
         }
+        // The planner cannot move a filter below the search for nearest values.
+        let is_early =
+            |it: &mut Expr| !frame.lookups.is_empty() && rows.provides(it) && !it.is_volatile();
+        let early = clauses.conditions.extract_if(.., is_early).collect();
+        rows = rows.filter(early)?;
         for lookup in frame.lookups {
-            rows = lookup.join_to(rows)?;
+            rows = self.join_lookup(rows, lookup)?;
+        }
+        // An alias can carry an enclosing row's column from the result to any clause.
+        let sorted =
+            clauses.order_by.iter().map(|key| &key.expr).filter(|_| frame.aggregates.is_empty());
+        let inner: Vec<_> =
+            clauses.conditions.iter().chain(sorted).chain(frame.aggregates.exprs()).collect();
+        if clauses.shows_outer && !inner.into_iter().all(|expr| rows.provides(expr)) {
+            return Err(correlated());
         }
         Ok(Select {
             rows: rows.filter(std::mem::take(&mut clauses.conditions))?,
@@ -142,7 +170,8 @@ impl Binder<'_> {
         }
         self.frame()?.outputs = outputs;
 
-        let mut clauses = Clauses::default();
+        let shows_outer = std::mem::take(&mut self.frame()?.outer_references) > 0;
+        let mut clauses = Clauses { shows_outer, ..Clauses::default() };
         for condition in select.selection.iter().flat_map(|all| operands(all, &BinaryOperator::And))
         {
             self.condition(condition, rows, &mut clauses)?;
@@ -215,10 +244,14 @@ impl Binder<'_> {
     ) -> Result<()> {
         if let ast::Expr::InSubquery { expr, subquery, negated: false } = condition {
             let lookup = self.membership(expr, subquery, JoinType::LeftSemi)?.0;
-            self.frame()?.lookups.push(lookup);
+            self.frame()?.lookups.push(Lookup::Join(lookup.into()));
             return Ok(());
         }
-        let ast::Expr::BinaryOp { left, op: BinaryOperator::Eq, right } = condition else {
+        let compared = match condition {
+            ast::Expr::BinaryOp { left, op, right } => comparison(op).map(|op| (left, op, right)),
+            _ => None,
+        };
+        let Some((left, op @ (Eq | Lt | LtEq | Gt | GtEq), right)) = compared else {
             clauses.conditions.push(self.expr(condition)?.truth());
             return Ok(());
         };
@@ -226,9 +259,9 @@ impl Binder<'_> {
             (frame.outer_references, (frame.lookups.len(), frame.aggregates.len()))
         };
         let (outer_references, requests) = counts(self.frame()?);
-        let equality = self.expr(condition)?.truth();
+        let whole = self.expr(condition)?.truth();
         if self.frame()?.outer_references == outer_references {
-            clauses.conditions.push(equality);
+            clauses.conditions.push(whole);
             return Ok(());
         }
         let (left, right) = comparable(&self.expr(left)?, &self.expr(right)?)?;
@@ -239,7 +272,11 @@ impl Binder<'_> {
             return Err(correlated());
         }
         self.frame()?.outer_references = outer_references;
-        clauses.correlation.push((outer, inner));
+        match if is_inner { Some(op) } else { op.swap() } {
+            Some(Eq) => clauses.correlation.push((outer, inner)),
+            Some(op) if clauses.bound.is_none() => clauses.bound = Some(Bound { inner, op, outer }),
+            _ => return Err(correlated()),
+        }
         Ok(())
     }
 
@@ -265,10 +302,10 @@ impl Binder<'_> {
     pub(super) fn finish(&mut self, select: Select) -> Result<BoundQuery> {
         let Select { mut rows, clauses, mut outputs, aggregates, mut windows, is_distinct } =
             select;
-        let Clauses { correlation, group_by, mut having, mut order_by, .. } = clauses;
-        if !correlation.is_empty() {
+        if clauses.is_correlated() || clauses.shows_outer {
             return Err(correlated());
         }
+        let Clauses { group_by, mut having, mut order_by, .. } = clauses;
         if outputs.iter().any(|output| output.value.expr.is_volatile())
             && (is_distinct || order_by.iter().any(|key| key.expr.is_volatile()))
         {

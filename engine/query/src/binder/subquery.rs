@@ -12,16 +12,19 @@ use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, lit, not};
 use rocpd_cell::{OwnedValue, Value};
 use sqlparser::ast::{self, SetExpr};
 
+use super::aggregate::Aggregates;
 use super::compare::comparable;
 use super::expr::negate;
-use super::rows::{Ordered, correlated, place, project};
+use super::nearest::{Bound, Nearest};
+use super::rows::{Ordered, correlated, project};
 use super::scope::Frame;
 use super::select::{Limit, Select, order_terms};
 use super::typed::{Typed, balanced, choose, null};
 use super::{Binder, BoundQuery};
+use crate::Answer;
 use crate::execution::drop_unused_columns;
-use crate::expressions::{FIRST, SCALAR_SUBQUERY, UNLESS_IN_DOUBT};
-use crate::types::{Type, refuse};
+use crate::expressions::{SCALAR_SUBQUERY, UNLESS_IN_DOUBT};
+use crate::types::{Builder, Type, refuse};
 
 /// A subquery of at most one row and one column.
 pub(super) enum Scalar {
@@ -29,27 +32,30 @@ pub(super) enum Scalar {
     Known(ScalarValue),
 }
 
-/// A join that a subquery needs. It matches each row at most once.
-pub(super) struct Lookup {
+/// What a subquery adds to each row of its `SELECT`.
+pub(super) enum Lookup {
+    Join(Box<Matching>),
+    Nearest(Box<Nearest>),
+}
+
+impl Lookup {
+    pub(super) fn feeds(&self, expr: &Expr) -> bool {
+        expr.column_refs().into_iter().any(|column| match self {
+            Self::Join(matching) => matching.plan.schema().has_column(column),
+            Self::Nearest(nearest) => nearest.column == *column,
+        })
+    }
+}
+
+/// A join that matches each row at most once.
+pub(super) struct Matching {
     plan: LogicalPlan,
     /// Expressions over the row, each with the column of `plan` that it must equal.
     keys: Vec<(Expr, Expr)>,
     kind: JoinType,
 }
 
-impl Lookup {
-    pub(super) fn feeds(&self, expr: &Expr) -> bool {
-        expr.column_refs().iter().any(|column| self.plan.schema().has_column(column))
-    }
-
-    pub(super) fn join_to(self, rows: Ordered) -> Result<Ordered> {
-        if !self.keys.iter().all(|(outer, _)| rows.provides(outer) && !outer.is_volatile()) {
-            return Err(refuse("a subquery that depends on an aggregate or a random value"));
-        }
-        let conditions = self.keys.into_iter().map(|(outer, inner)| outer.eq(inner)).collect();
-        rows.join(Ordered::unordered(self.plan), self.kind, conditions)
-    }
-
+impl Matching {
     fn is_matched(&self) -> Expr {
         self.keys[0].1.clone().is_not_null()
     }
@@ -61,14 +67,51 @@ enum Subquery {
 }
 
 impl Binder<'_> {
+    pub(super) fn join_lookup(&mut self, rows: Ordered, lookup: Lookup) -> Result<Ordered> {
+        let is_at_hand = |outer: &Expr| rows.provides(outer) && !outer.is_volatile();
+        match lookup {
+            Lookup::Join(it) if it.keys.iter().all(|(outer, _)| is_at_hand(outer)) => {
+                let conditions =
+                    it.keys.into_iter().map(|(outer, inner)| outer.eq(inner)).collect();
+                rows.join(Ordered::unordered(it.plan), it.kind, conditions)
+            }
+            Lookup::Nearest(it) if it.outer_values().all(is_at_hand) => self.add_nearest(rows, *it),
+            _ => Err(refuse("a subquery that depends on an aggregate or a random value")),
+        }
+    }
+
+    /// Gives whether a row has a match.
+    fn add_lookup(&mut self, matching: Matching) -> Result<Expr> {
+        let is_matched = matching.is_matched();
+        self.frame()?.lookups.push(Lookup::Join(matching.into()));
+        Ok(is_matched)
+    }
+
+    /// Gives the value of `bound.inner` that is nearest to the row's, among the rows of those keys.
+    fn nearest(
+        &mut self,
+        rows: LogicalPlan,
+        keys: Vec<(Expr, Expr)>,
+        bound: Bound,
+    ) -> Result<Expr> {
+        let column = self.fresh("nearest");
+        let nearest = Nearest::new(rows, keys, bound, column.clone())?;
+        self.frame()?.lookups.push(Lookup::Nearest(nearest.into()));
+        Ok(Expr::Column(column))
+    }
+
     fn subquery(&mut self, query: &ast::Query) -> Result<Subquery> {
+        self.stopping_early(true, |binder| binder.bind_subquery(query))
+    }
+
+    fn bind_subquery(&mut self, query: &ast::Query) -> Result<Subquery> {
         let SetExpr::Select(select) = &*query.body else {
             return Ok(Subquery::Alone(self.query(query)?.into()));
         };
         self.with_ctes(query, |binder| {
             let select = binder.select(select, order_terms(query)?)?;
             let limit = binder.limit(query)?;
-            if select.clauses.correlation.is_empty() {
+            if !select.clauses.is_correlated() {
                 let relation = binder.finish(select)?;
                 return Ok(Subquery::Alone(binder.seal(relation, limit)?.into()));
             }
@@ -101,27 +144,43 @@ impl Binder<'_> {
 
     /// The value that a correlated subquery gives for each outer row.
     fn look_up(&mut self, select: Select, value: &Typed) -> Result<Expr> {
-        let Select { mut rows, clauses, aggregates, .. } = select;
-        let (outer, mut inner): (Vec<_>, Vec<_>) = clauses.correlation.into_iter().unzip();
-        let mut expr = value.expr.clone();
-        let plan = if aggregates.is_empty() {
-            rows.order_by(clauses.order_by);
-            let column = self.fresh("first");
-            let own = if value.ty == Type::Null { value.stored().0 } else { expr.clone() };
-            let first = FIRST.udaf().call(vec![own, place(&rows.order)]).alias(&column.name);
-            if value.ty != Type::Null {
-                expr = Expr::Column(column);
+        let Select { mut rows, clauses, mut aggregates, .. } = select;
+        let (mut keys, mut expr) = (clauses.correlation, value.expr.clone());
+        // An aggregate has a value for a missing group too.
+        let needs_match = aggregates.is_empty();
+        rows.order_by(clauses.order_by.iter().filter(|_| needs_match).cloned().collect());
+        // Where no row passes, SQLite computes a key from NULLs, which need not give NULL.
+        let compared = keys.iter().map(|it| &it.1).chain(clauses.bound.iter().map(|it| &it.inner));
+        let computed: Vec<_> = compared.filter(|key| key.try_as_col().is_none()).collect();
+        if !needs_match && expr.exists(|it| Ok(computed.contains(&it)))? {
+            return Err(correlated());
+        }
+        let mut is_matched = None;
+        if let Some(bound) = clauses.bound {
+            let (extreme, order) = match aggregates.only_extreme() {
+                Some((column, order)) => (Some(Expr::Column(column.clone())), Some(order)),
+                None => (None, clauses.order_by.first().filter(|_| needs_match)),
+            };
+            if !order.is_some_and(|it| it.expr == bound.inner && it.asc == bound.wants_least()) {
+                return Err(correlated());
             }
-            self.aggregate_by(rows.plan, &mut inner, vec![first])?
-        } else {
-            // The expression stays outside the join, as it has a value for a missing group too.
+            let nearest = self.nearest(rows.plan.clone(), keys.clone(), bound.clone())?;
+            expr =
+                replaced(expr, |it| *it == bound.inner || Some(it) == extreme.as_ref(), &nearest)?;
+            (aggregates, is_matched) = (Aggregates::default(), Some(nearest.clone().is_not_null()));
+            keys.push((nearest, bound.inner));
+        }
+        let reads_row = expr.column_refs().iter().any(|it| rows.plan.schema().has_column(it));
+        if is_matched.is_none() || reads_row {
+            let (outer, mut inner): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
             let plan = self.group(rows, &mut inner, &aggregates, [&mut expr])?;
-            expr = aggregates.or_empty(expr)?;
-            plan
-        };
-        let keys = outer.into_iter().zip(inner).collect();
-        self.frame()?.lookups.push(Lookup { plan, keys, kind: JoinType::Left });
-        Ok(expr)
+            let keys = outer.into_iter().zip(inner).collect();
+            is_matched = Some(self.add_lookup(Matching { plan, keys, kind: JoinType::Left })?);
+        }
+        match is_matched.filter(|_| needs_match && value.ty != Type::Null) {
+            Some(is_matched) => Ok(choose([(is_matched, expr)], null(value.ty))),
+            None => aggregates.or_empty(expr),
+        }
     }
 
     pub(super) fn exists(&mut self, query: &ast::Query, negated: bool) -> Result<Typed> {
@@ -135,19 +194,23 @@ impl Binder<'_> {
             }
             Subquery::Correlated(select, _) if !select.aggregates.is_empty() => lit(true),
             Subquery::Correlated(select, _) => {
-                let lookup = self.distinct_keys(select.rows.plan, select.clauses.correlation)?;
-                let is_matched = lookup.is_matched();
-                self.frame()?.lookups.push(lookup);
-                is_matched
+                let (rows, keys) = (select.rows.plan, select.clauses.correlation);
+                match select.clauses.bound {
+                    Some(bound) => self.nearest(rows, keys, bound)?.is_not_null(),
+                    None => {
+                        let matching = self.distinct_keys(rows, keys)?;
+                        self.add_lookup(matching)?
+                    }
+                }
             }
         };
         Ok(negate(exists, negated))
     }
 
-    fn distinct_keys(&mut self, plan: LogicalPlan, keys: Vec<(Expr, Expr)>) -> Result<Lookup> {
+    fn distinct_keys(&mut self, plan: LogicalPlan, keys: Vec<(Expr, Expr)>) -> Result<Matching> {
         let (outer, mut inner): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
         let plan = self.aggregate_by(plan, &mut inner, Vec::new())?;
-        Ok(Lookup { plan, keys: outer.into_iter().zip(inner).collect(), kind: JoinType::Left })
+        Ok(Matching { plan, keys: outer.into_iter().zip(inner).collect(), kind: JoinType::Left })
     }
 
     /// The join that finds a row's values in a subquery, and whether that is correlated.
@@ -156,11 +219,15 @@ impl Binder<'_> {
         row: &ast::Expr,
         query: &ast::Query,
         kind: JoinType,
-    ) -> Result<(Lookup, bool)> {
+    ) -> Result<(Matching, bool)> {
         let row = self.row(row)?;
         let (plan, outputs, mut keys) = match self.subquery(query)? {
             Subquery::Alone(relation) => (relation.rows.plan, relation.outputs, Vec::new()),
-            Subquery::Correlated(select, (_, None)) if select.aggregates.is_empty() => {
+            Subquery::Correlated(select, (_, None))
+                if select.aggregates.is_empty()
+                    && select.clauses.bound.is_none()
+                    && !select.clauses.shows_outer =>
+            {
                 (select.rows.plan, select.outputs, select.clauses.correlation)
             }
             Subquery::Correlated(..) => return Err(correlated()),
@@ -172,7 +239,7 @@ impl Binder<'_> {
         for (value, output) in row.into_iter().zip(&outputs) {
             keys.push(comparable(&value.repeatable()?, &output.value)?);
         }
-        Ok((Lookup { kind, ..self.distinct_keys(plan, keys)? }, is_correlated))
+        Ok((Matching { kind, ..self.distinct_keys(plan, keys)? }, is_correlated))
     }
 
     pub(super) fn in_subquery(
@@ -207,7 +274,7 @@ impl Binder<'_> {
             // Whether the other parts rule a row out would take a join of its own.
             _ => UNLESS_IN_DOUBT.udf().call(vec![is_matched, is_in_doubt]),
         };
-        self.frame()?.lookups.push(lookup);
+        self.add_lookup(lookup)?;
         Ok(negate(result, negated))
     }
 
@@ -260,19 +327,26 @@ impl Binder<'_> {
     }
 
     fn run(&mut self, plan: LogicalPlan) -> Result<ScalarValue> {
-        let data_type = plan.schema().field(0).data_type().clone();
-        let batches = self.collect(plan)?;
-        match batches.iter().find(|batch| batch.num_rows() > 0) {
-            Some(batch) => ScalarValue::try_from_array(batch.column(0), 0),
-            None => ScalarValue::try_from(data_type),
-        }
+        let ty = Type::of(plan.schema().field(0).data_type()).unwrap_or(Type::Dynamic);
+        let rows = self.collect(plan)?.rows()?;
+        let first =
+            rows.first().and_then(|row| row.first()).map_or(Value::Null, OwnedValue::as_value);
+        let mut scalar = Builder::new(ty, 1);
+        scalar.push(first)?;
+        ScalarValue::try_from_array(&scalar.finish(), 0)
     }
 
-    pub(super) fn collect(&mut self, plan: LogicalPlan) -> Result<Vec<arrow::array::RecordBatch>> {
+    pub(super) fn collect(&mut self, plan: LogicalPlan) -> Result<Answer> {
         // The subqueries of unused columns must not run.
         let plan = self.run_subqueries(drop_unused_columns(plan)?)?;
         Ok(self.names.collect(&plan)?)
     }
+}
+
+fn replaced(expr: Expr, is_old: impl Fn(&Expr) -> bool, new: &Expr) -> Result<Expr> {
+    let replace =
+        |it| Ok(if is_old(&it) { Transformed::yes(new.clone()) } else { Transformed::no(it) });
+    Ok(expr.transform_down(replace)?.data)
 }
 
 fn stands_for(expr: &Expr) -> Option<usize> {

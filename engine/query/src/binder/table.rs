@@ -1,6 +1,6 @@
 //! What a name or a subquery in `FROM` stands for.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::mem::{replace, take};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -14,6 +14,7 @@ use sqlparser::ast;
 
 use super::from::Table;
 use super::operator::declared;
+use super::recursive::{Kept, Recursion};
 use super::rows::Ordered;
 use super::scope::{Reach, Source};
 use super::typed::{Affinity, Collation, Typed, apply};
@@ -31,6 +32,10 @@ pub(super) struct Cte {
     definition: ast::Cte,
     is_being_bound: Cell<bool>,
     is_used: Cell<bool>,
+    /// What a recursive one means inside itself: its last level.
+    pub working: Cell<Option<BoundQuery>>,
+    /// Its rows, if it has been run.
+    pub kept: RefCell<Option<Kept>>,
 }
 
 impl Binder<'_> {
@@ -44,6 +49,8 @@ impl Binder<'_> {
             definition: definition.clone(),
             is_being_bound: Cell::new(false),
             is_used: Cell::new(false),
+            working: Cell::default(),
+            kept: RefCell::default(),
         });
         self.withs.push(ctes.collect());
         let bound = self.nested(|binder| binder.nested(bind));
@@ -91,18 +98,25 @@ impl Binder<'_> {
 
     fn cte(&mut self, level: usize, index: usize) -> Result<Table> {
         let ctes = Rc::clone(&self.withs[level]);
-        let Cte { definition, is_being_bound, is_used } = &ctes[index];
-        if is_being_bound.replace(true) {
-            return Err(refuse("a recursive CTE"));
+        let cte = &ctes[index];
+        let known = cte.kept.borrow().clone().map(|kept| self.restore(&kept)).transpose()?;
+        if let Some(query) = cte.working.take().or(known) {
+            return as_table(query, &cte.definition.alias.columns);
+        }
+        if cte.is_being_bound.replace(true) {
+            return Err(refuse("a recursive CTE of this form"));
         }
         let (inner_withs, volatile_calls) = (self.withs.split_off(level + 1), self.volatile_calls);
-        let table = self.derived(&definition.query, &definition.alias.columns);
+        let query = match Recursion::of(&cte.definition) {
+            Some(recursion) => self.nested(|binder| binder.recurse(cte, &recursion)),
+            None => self.query(&cte.definition.query),
+        };
         self.withs.extend(inner_withs);
-        is_being_bound.set(false);
-        if is_used.replace(true) && self.volatile_calls > volatile_calls {
+        cte.is_being_bound.set(false);
+        if cte.is_used.replace(true) && self.volatile_calls > volatile_calls {
             return Err(refuse("a CTE with random values that is used twice"));
         }
-        table
+        as_table(self.keep_for_levels(query?, cte)?, &cte.definition.alias.columns)
     }
 
     /// A view sees none of the names of the query that uses it.
@@ -119,24 +133,7 @@ impl Binder<'_> {
         query: &ast::Query,
         names: &[ast::TableAliasColumnDef],
     ) -> Result<Table> {
-        let BoundQuery { rows, outputs } = self.query(query)?;
-        let mut sources: Vec<Source> = Vec::new();
-        for (at, output) in outputs.into_iter().enumerate() {
-            let mut value = output.value;
-            if value.ty == Type::Dynamic && value.affinity == Affinity::Unsure {
-                return Err(refuse("a compound subquery whose column mixes types and affinities"));
-            }
-            (value.collation, value.is_collated) =
-                (Some(value.collation.unwrap_or_default()), false);
-            // SQLite renames a column whose name is taken, or is TRUE or FALSE.
-            let name = names.get(at).map(|column| column.name.value.clone()).or(output.name);
-            let name = name.filter(|name| {
-                !sources.iter().any(|source| source.is_named(name))
-                    && !["true", "false"].iter().any(|word| same_name(word, name))
-            });
-            sources.push(Source { table: None, name, reach: Reach::Visible, value });
-        }
-        Ok((rows, sources))
+        as_table(self.query(query)?, names)
     }
 
     fn scan(&mut self, name: &str, table: &Arc<ScanTable>) -> Result<Table> {
@@ -148,7 +145,12 @@ impl Binder<'_> {
         Ok((rows, sources))
     }
 
-    fn answer(&mut self, name: &str, rows: Answer, columns: &[Declared]) -> Result<Table> {
+    pub(super) fn answer(
+        &mut self,
+        name: &str,
+        rows: Answer,
+        columns: &[Declared],
+    ) -> Result<Table> {
         let (rows, mut sources) = self.provided(name, Arc::new(AnswerTable::new(rows)))?;
         for (source, column) in sources.iter_mut().zip(columns) {
             declare(&mut source.value, &column.type_name, column.collation.as_deref())?;
@@ -193,6 +195,28 @@ impl Binder<'_> {
             self.compute(rows.plan, sources.iter_mut().map(|source| &mut source.value.expr))?;
         Ok((rows, sources))
     }
+}
+
+fn as_table(
+    BoundQuery { rows, outputs }: BoundQuery,
+    names: &[ast::TableAliasColumnDef],
+) -> Result<Table> {
+    let mut sources: Vec<Source> = Vec::new();
+    for (at, output) in outputs.into_iter().enumerate() {
+        let mut value = output.value;
+        if value.ty == Type::Dynamic && value.affinity == Affinity::Unsure {
+            return Err(refuse("a compound subquery whose column mixes types and affinities"));
+        }
+        (value.collation, value.is_collated) = (Some(value.collation.unwrap_or_default()), false);
+        // SQLite renames a column whose name is taken, or is TRUE or FALSE.
+        let name = names.get(at).map(|column| column.name.value.clone()).or(output.name);
+        let name = name.filter(|name| {
+            !sources.iter().any(|source| source.is_named(name))
+                && !["true", "false"].iter().any(|word| same_name(word, name))
+        });
+        sources.push(Source { table: None, name, reach: Reach::Visible, value });
+    }
+    Ok((rows, sources))
 }
 
 /// Gives a view's column its affinity and collation. A computed one has no declared type.

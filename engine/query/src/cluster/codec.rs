@@ -59,7 +59,8 @@ enum Kind {
         partitions: Vec<Vec<(usize, Part, Option<TimeWindow>)>>,
     },
     Errands {
-        chores: Vec<(Shape, String)>,
+        runner: String,
+        chores: Vec<(Vec<Shape>, String)>,
         partitions: Vec<Vec<SentErrand>>,
     },
     /// The payload is the template.
@@ -167,9 +168,10 @@ impl Codec {
                 let scan = Scan::new(shape, Reading::Exact, Monitor::default());
                 Arc::new(ScanExec::new(scan, partitions, 0))
             }
-            (Kind::Errands { chores, partitions }, Self::Leaf(opened)) => {
-                let runner = context.session_config().get_extension::<ErrandRunner>();
-                let runner = runner.ok_or_else(|| bad_request("this worker runs no errands"))?;
+            (Kind::Errands { runner, chores, partitions }, Self::Leaf(opened)) => {
+                let known = context.session_config().get_extension::<Vec<ErrandRunner>>();
+                let found = known.iter().flat_map(|all| all.iter()).find(|it| it.name == runner);
+                let runner = found.ok_or_else(|| bad_request(format!("no errand `{runner}`")))?;
                 Arc::new(ErrandsExec::new(build_errands(chores, partitions, opened)?, *runner))
             }
             (Kind::Scan { .. } | Kind::Errands { .. }, Self::Stage(_)) => {
@@ -253,9 +255,12 @@ fn describe_errands(errands: &ErrandsExec) -> Kind {
     let (mut chores, mut places) = (Vec::new(), HashMap::default());
     let mut describe = |(number, errand): &(u64, Errand)| {
         let chore = *places.entry(Arc::as_ptr(&errand.chore)).or_insert_with(|| {
-            let Chore { table, orders } = &*errand.chore;
-            let shape = Shape { columns: table.columns().to_vec(), ..table.shape().clone() };
-            chores.push((shape, orders.clone()));
+            let Chore { tables, orders } = &*errand.chore;
+            let shape = |it: &Arc<ScanTable>| Shape {
+                columns: it.columns().to_vec(),
+                ..it.shape().clone()
+            };
+            chores.push((tables.iter().map(shape).collect(), orders.clone()));
             chores.len() - 1
         });
         let (ordinal, window) = (errand.recording.ordinal, errand.recording.window);
@@ -263,15 +268,19 @@ fn describe_errands(errands: &ErrandsExec) -> Kind {
     };
     let partitions = errands.partitions.iter().map(|it| it.iter().map(&mut describe).collect());
     let partitions = partitions.collect();
-    Kind::Errands { chores, partitions }
+    Kind::Errands { runner: errands.runner.name.to_owned(), chores, partitions }
 }
 
 fn build_errands(
-    chores: Vec<(Shape, String)>,
+    chores: Vec<(Vec<Shape>, String)>,
     partitions: Vec<Vec<SentErrand>>,
     opened: &Opened,
 ) -> Result<Vec<Vec<(u64, Errand)>>> {
-    let chore = |(shape, orders)| Chore { table: ScanTable::new(shape, Vec::new()), orders };
+    let table = |shape| ScanTable::new(shape, Vec::new());
+    let chore = |(shapes, orders): (Vec<_>, _)| Chore {
+        tables: shapes.into_iter().map(table).collect(),
+        orders,
+    };
     let (chores, mut windowed) =
         (chores.into_iter().map(chore).map(Arc::new).collect_vec(), windowed(opened));
     let mut errand = |SentErrand { number, chore, ordinal, window, details }| -> Result<_> {

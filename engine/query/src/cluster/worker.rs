@@ -33,7 +33,7 @@ pub struct Worker {
     token: Token,
     resources: Resources,
     monitor: Monitor,
-    errands: Option<ErrandRunner>,
+    errands: Arc<Vec<ErrandRunner>>,
 }
 
 impl Worker {
@@ -56,14 +56,14 @@ impl Worker {
             token,
             resources,
             monitor: options.monitor.clone(),
-            errands: None,
+            errands: Arc::default(),
         })
     }
 
-    /// Lets it run errands too.
+    /// Lets it run these kinds of errands too.
     #[must_use]
-    pub fn with_errands(self, runner: ErrandRunner) -> Self {
-        Self { errands: Some(runner), ..self }
+    pub fn with_errands(self, runners: Vec<ErrandRunner>) -> Self {
+        Self { errands: Arc::new(runners), ..self }
     }
 
     /// `HOST:PORT` as clients can name it, with the port that the system chose for port 0.
@@ -86,9 +86,7 @@ impl Worker {
         let (execution, channels) =
             (local.config_options().execution.clone(), Channels::new(&token));
         let session = move |WorkerQueryContext { mut builder, .. }| {
-            if let Some(runner) = errands {
-                builder.config().get_or_insert_default().set_extension(Arc::new(runner));
-            }
+            builder.config().get_or_insert_default().set_extension(errands.clone());
             std::future::ready(task_state(builder, &execution, &channels, address.clone()))
         };
         let greeting = serde_json::json!(Greeting { version: version(), threads });

@@ -43,8 +43,8 @@ static SCHEMA: LazyLock<SchemaRef> = LazyLock::new(|| {
 
 /// What several errands have in common.
 pub struct Chore {
-    /// The table or view that they read.
-    pub table: Arc<ScanTable>,
+    /// The tables or views that they read.
+    pub tables: Vec<Arc<ScanTable>>,
     /// For the runner alone.
     pub orders: String,
 }
@@ -67,9 +67,14 @@ pub struct Outcome {
     pub reply: String,
 }
 
-/// Runs an errand in an empty folder.
+/// One kind of errand.
 #[derive(Clone, Copy)]
-pub struct ErrandRunner(pub fn(&Errand, &Path) -> crate::Result<Outcome>);
+pub struct ErrandRunner {
+    /// A worker finds it by this.
+    pub name: &'static str,
+    /// Runs an errand in an empty folder.
+    pub run: fn(&Errand, &Path) -> crate::Result<Outcome>,
+}
 
 /// Each has its number among all that were given.
 pub(crate) type Numbered = Vec<(u64, Errand)>;
@@ -77,7 +82,7 @@ pub(crate) type Numbered = Vec<(u64, Errand)>;
 #[derive(Clone)]
 pub(crate) struct ErrandsExec {
     pub partitions: Vec<Numbered>,
-    runner: ErrandRunner,
+    pub runner: ErrandRunner,
     properties: Arc<PlanProperties>,
 }
 
@@ -195,12 +200,12 @@ impl ExecutionPlan for ErrandsExec {
 }
 
 fn run(
-    ErrandRunner(runner): ErrandRunner,
+    runner: ErrandRunner,
     errand: &Errand,
     send: impl Fn(Option<&str>, u64, &[u8]) -> crate::Result<()>,
 ) -> crate::Result<()> {
     let folder = tempfile::tempdir().map_err(Error::temporary_file)?;
-    let Outcome { files, reply } = runner(errand, folder.path())?;
+    let Outcome { files, reply } = (runner.run)(errand, folder.path())?;
     for name in &files {
         let file = File::open(folder.path().join(name)).map_err(Error::temporary_file)?;
         for offset in (0..).step_by(CHUNK_BYTES as usize) {

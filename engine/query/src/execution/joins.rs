@@ -1,4 +1,4 @@
-//! What a join may assume about columns that are constant in its inputs.
+//! What a join or a union may assume about columns that are constant, or equal, in its inputs.
 
 use std::fmt;
 use std::sync::Arc;
@@ -13,6 +13,7 @@ use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec, SortMergeJoinExec};
 use datafusion::physical_plan::statistics::{ChildStats, StatisticsArgs};
+use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties,
 };
@@ -28,7 +29,7 @@ pub(super) struct JoinConstants;
 impl PhysicalOptimizerRule for JoinConstants {
     fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
         let rewrite = |node| {
-            let node = drop_constant_keys(hide_from_outer_join(node)?)?;
+            let node = drop_constant_keys(hide_from_outer_join(hide_from_union(node)?)?)?;
             drop_from_grouping(node).map(Transformed::yes)
         };
         Ok(plan.transform_up(rewrite)?.data)
@@ -62,6 +63,20 @@ fn hide_from_outer_join(node: Plan) -> Result<Plan> {
     };
     let sides = node.children().into_iter().zip(is_padded).map(side).collect();
     replace_children_if_necessary(node, sides)
+}
+
+/// Of two equal columns, DataFusion 55 takes an arm for sorted only by the first. If the other arms
+/// are sorted by the second, it rejects its own plan.
+fn hide_from_union(node: Plan) -> Result<Plan> {
+    if !node.is::<UnionExec>() {
+        return Ok(node);
+    }
+    let arm = |input: &Plan| {
+        let has_twins = input.equivalence_properties().eq_group().iter().any(|it| it.len() > 1);
+        if has_twins { OpaqueExec::over(input.clone()) } else { input.clone() }
+    };
+    let arms = node.children().into_iter().map(arm).collect();
+    replace_children_if_necessary(node, arms)
 }
 
 /// Within one recording, matching `guid` tests nothing, and the id alone can index an array.

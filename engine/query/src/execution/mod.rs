@@ -117,12 +117,12 @@ fn speed_up(node: Plan) -> Result<Plan> {
     }
     let children = node.children().into_iter().cloned().map(speed_up).collect::<Result<_>>()?;
     let node = replace_children_if_necessary(node, children)?;
-    let quicker = group_by_id::replace(&node)?.or_else(|| top_k::replace(&node));
     let sorted = || {
         let by = sort::supported(&node)?;
         Some(shuffle::replace(&by).unwrap_or_else(|| sort::replace(&by)))
     };
-    let quicker = quicker.or_else(sorted).or_else(|| running::replace(&node));
+    let quicker = group_by_id::replace(&node)?.or_else(sorted).or_else(|| top_k::replace(&node));
+    let quicker = quicker.or_else(|| running::replace(&node));
     Ok(quicker.or_else(|| yielding(&node)).unwrap_or(node))
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{AsArray, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch};
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
@@ -19,7 +19,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionConfig;
 use itertools::Itertools;
 use rocpd_cell::{ColumnBuilder, Reading};
-use rocpd_scan::{Bound, ScanColumn, ScanTable, Task};
+use rocpd_scan::{Bound, Expr, ScanColumn, ScanTable, Sieve, StoredColumn, Task};
 
 use super::scan::ScanExec;
 use crate::{Error, Monitor};
@@ -77,10 +77,47 @@ impl ScanProvider {
         let positions =
             projection.cloned().unwrap_or_else(|| (0..self.table.shape().columns.len()).collect());
         let bounds = filters.iter().filter_map(|filter| bound_of(filter, self.table.columns()));
-        let scan = self.table.project(&positions, bounds.collect(), Reading::Exact, &self.monitor);
+        let sieves = filters.iter().filter_map(|filter| self.sieve(state, filter));
+        let early = (bounds.collect(), sieves.collect());
+        let scan = self.table.project(&positions, early, Reading::Exact, &self.monitor);
         let scan = ScanExec::new(scan, shares, rows);
         // Such facts do not reach the operators that another worker runs.
         if is_local { scan.with_constants() } else { Ok(scan) }
+    }
+
+    /// The position and the place in the shape of the only column of a filter, if it is looked up.
+    fn looked_up(&self, filter: &Filter) -> Option<(usize, &StoredColumn)> {
+        let column = filter.column_refs().into_iter().exactly_one().ok()?;
+        let position = self.table.schema().index_of(&column.name).ok()?;
+        match &self.table.shape().columns[position].value {
+            Expr::Stored(stored) if stored.step > 0 && !filter.is_volatile() => {
+                Some((position, stored))
+            }
+            _ => None,
+        }
+    }
+
+    fn sieve(&self, state: &dyn Session, filter: &Filter) -> Option<Sieve> {
+        let (position, stored) = self.looked_up(filter)?;
+        let test = self.test_of(state, filter, &[position])?;
+        Some(Sieve::new((stored.step, &stored.name), move |values| test(vec![values.clone()])))
+    }
+
+    /// A filter as a function of the columns at these positions.
+    fn test_of(
+        &self,
+        state: &dyn Session,
+        filter: &Filter,
+        positions: &[usize],
+    ) -> Option<impl Fn(Vec<ArrayRef>) -> Option<BooleanArray> + Send + Sync + use<>> {
+        let schema = Arc::new(self.table.schema().project(positions).ok()?);
+        let named = DFSchema::try_from(schema.clone()).ok()?;
+        let filter = state.create_physical_expr(unnormalize_col(filter.clone()), &named).ok()?;
+        Some(move |columns| {
+            let batch = RecordBatch::try_new(schema.clone(), columns).ok()?;
+            let passes = filter.evaluate(&batch).ok()?.into_array(batch.num_rows()).ok()?;
+            passes.as_boolean_opt().cloned()
+        })
     }
 
     /// The columns of a filter, if it can be decided for whole recordings.
@@ -106,13 +143,9 @@ impl ScanProvider {
             }
             Some(values.finish())
         };
-        let schema = Arc::new(self.table.schema().project(&positions).ok()?);
         let columns = positions.iter().map(values).collect::<Option<_>>()?;
-        let batch = RecordBatch::try_new(schema.clone(), columns).ok()?;
-        let schema = DFSchema::try_from(schema).ok()?;
-        let filter = state.create_physical_expr(unnormalize_col(filter.clone()), &schema).ok()?;
-        let passes = filter.evaluate(&batch).ok()?.into_array(batch.num_rows()).ok()?;
-        Some(passes.as_boolean_opt()?.iter().map(|passes| passes == Some(true)).collect())
+        let passes = self.test_of(state, filter, &positions)?(columns)?;
+        Some(passes.iter().map(|passes| passes == Some(true)).collect())
     }
 }
 
@@ -138,7 +171,10 @@ impl TableProvider for ScanProvider {
     ) -> datafusion::error::Result<Vec<TableProviderFilterPushDown>> {
         let support = |filter: &&Filter| {
             let is_bound = bound_of(filter, self.table.columns()).is_some();
-            match is_bound || self.deciding_columns(filter).is_some() {
+            match is_bound
+                || self.looked_up(filter).is_some()
+                || self.deciding_columns(filter).is_some()
+            {
                 true => TableProviderFilterPushDown::Inexact,
                 false => TableProviderFilterPushDown::Unsupported,
             }

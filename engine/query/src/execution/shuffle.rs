@@ -1,12 +1,14 @@
 //! Sorts what a hash repartition gives, and does the repartition too.
 //!
 //! DataFusion's repartition copies every row twice, and mixes its inputs as their batches arrive.
-//! Here a batch that has one key is not copied, and each partition gets its rows in stored order.
-//! That is often the sorted order already, or near it.
+//! Here each distinct key is hashed once, a batch for one partition is not copied, and each partition
+//! gets its rows in stored order. That is often the sorted order already, or near it.
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
+use arrow::compute::{take_arrays, take_record_batch};
+use arrow::datatypes::UInt32Type;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::{DataFusionError, internal_datafusion_err};
 use datafusion::error::Result;
@@ -18,6 +20,7 @@ use datafusion::physical_plan::repartition::{BatchPartitioner, RepartitionExec};
 use datafusion::physical_plan::sorts::sort::SortExec;
 use futures::future::{BoxFuture, Shared, try_join_all};
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use itertools::Itertools;
 use parking_lot::Mutex;
 use rocpd_scan::distinct;
 
@@ -83,17 +86,43 @@ async fn deal(
 ) -> Result<Vec<Share>> {
     let mut partitioner = BatchPartitioner::new_hash_partitioner(keys.clone(), count, Time::new())?;
     while let Some(batch) = batches.try_next().await? {
-        if batch.num_rows() > 0 && has_one_key(&batch, &keys)? {
-            partitioner.partition(batch.slice(0, 1), |to, _| collector.push(to, batch.clone()))?;
-        } else {
+        let evaluate =
+            |key: &Arc<dyn PhysicalExpr>| key.evaluate(&batch)?.into_array(batch.num_rows());
+        let values = keys.iter().map(evaluate).collect::<Result<Vec<_>>>()?;
+        let Some(groups) = distinct::groups(&values) else {
             partitioner.partition(batch, |to, piece| collector.push(to, piece))?;
+            continue;
+        };
+        let targets = targets(&mut partitioner, &batch, &groups.first_rows)?;
+        if let Ok(&to) = targets.iter().all_equal_value() {
+            collector.push(to, batch)?;
+            continue;
+        }
+        let mut rows = vec![Vec::new(); count];
+        for (row, &group) in (0_u32..).zip(&groups.of_row) {
+            rows[targets[group as usize]].push(row);
+        }
+        for (to, rows) in rows.into_iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
+            collector.push(to, take_record_batch(&batch, &UInt32Array::from(rows))?)?;
         }
     }
     Ok(collector.finish())
 }
 
-fn has_one_key(batch: &RecordBatch, keys: &[Arc<dyn PhysicalExpr>]) -> Result<bool> {
-    keys.iter().try_fold(true, |so_far, key| {
-        Ok(so_far && distinct::is_constant(&key.evaluate(batch)?.into_array(batch.num_rows())?))
-    })
+/// The partition of each of these rows. The partitioner tells only by handing rows back.
+fn targets(
+    partitioner: &mut BatchPartitioner,
+    batch: &RecordBatch,
+    rows: &UInt32Array,
+) -> Result<Vec<usize>> {
+    let places: ArrayRef = Arc::new(UInt32Array::from_iter_values(0..rows.len() as u32));
+    let columns = take_arrays(batch.columns(), rows, None)?.into_iter().chain([places]);
+    let numbered = RecordBatch::try_from_iter(columns.map(|column| ("", column)))?;
+    let mut targets = vec![0; rows.len()];
+    partitioner.partition(numbered, |to, piece| {
+        let places = piece.column(batch.num_columns()).as_primitive::<UInt32Type>();
+        places.values().iter().for_each(|&place| targets[place as usize] = to);
+        Ok(())
+    })?;
+    Ok(targets)
 }

@@ -8,11 +8,13 @@ use arrow::error::ArrowError;
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::physical_expr::PhysicalSortExpr;
+use datafusion::physical_plan::limit::LimitStream;
 use datafusion::physical_plan::metrics::{
     BaselineMetrics, ExecutionPlanMetricsSet, SpillMetrics, Time,
 };
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::sorts::streaming_merge::{SortedSpillFile, StreamingMergeBuilder};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{ExecutionPlan, SpillManager};
 use foldhash::HashSet;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -25,12 +27,15 @@ use super::sort_keys;
 
 /// A merge holds a few batches of every run, so they are small.
 const SPILLED_BATCH_ROWS: usize = 1024;
+/// For more first rows than this, sorting all is quicker than keeping them in a heap.
+const MAX_HEAP_ROWS: usize = 20_000;
 /// Row numbers within a run have 32 bits.
 const MAX_RUN_ROWS: usize = 1 << 30;
 
 /// The node as a sort that we can do.
 pub(super) fn supported(node: &Plan) -> Option<Arc<SortExec>> {
-    let sort = operator::<SortExec>(node).filter(|sort| sort.fetch().is_none())?;
+    let sort = operator::<SortExec>(node)
+        .filter(|sort| sort.fetch().is_none_or(|it| it > MAX_HEAP_ROWS))?;
     let schema = sort.schema();
     let is_supported = |key: &PhysicalSortExpr| {
         key.expr.data_type(&schema).is_ok_and(|t| sort_keys::is_supported(&t))
@@ -102,8 +107,17 @@ impl Collector {
 }
 
 impl Share {
-    /// The rows of all these shares, sorted.
-    pub fn sort_all(mut shares: Vec<Self>, sort: &SortExec, work: &Work) -> Result<Batches> {
+    /// The rows of all these shares, sorted, or as many of them as the sort is to give.
+    pub fn sort_all(shares: Vec<Self>, sort: &SortExec, work: &Work) -> Result<Batches> {
+        let rows = Box::pin(RecordBatchStreamAdapter::new(
+            sort.schema(),
+            Self::merge(shares, sort, work)?,
+        ));
+        let uncounted = BaselineMetrics::new(&ExecutionPlanMetricsSet::new(), work.partition);
+        Ok(LimitStream::new(rows, 0, sort.fetch(), uncounted).boxed())
+    }
+
+    fn merge(mut shares: Vec<Self>, sort: &SortExec, work: &Work) -> Result<Batches> {
         let _timer = work.compute_time.timer();
         let rows: usize = shares.iter().map(|share| share.held.rows).sum();
         if rows <= MAX_RUN_ROWS && shares.iter().all(|share| share.spilled.is_empty()) {

@@ -44,6 +44,14 @@ pub(super) trait State: Default + Debug + Send + Sync + 'static {
 pub(super) struct Saved<'a>(&'a [u8]);
 
 impl<'a> Saved<'a> {
+    pub(super) fn new(bytes: &'a [u8]) -> Self {
+        Self(bytes)
+    }
+
+    pub(super) fn rest(&mut self) -> &'a [u8] {
+        std::mem::take(&mut self.0)
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

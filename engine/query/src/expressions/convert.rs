@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, LargeBinaryArray, StringViewBuilder};
-use arrow::compute::SortOptions;
-use arrow::datatypes::Int64Type;
+use arrow::array::{ArrayRef, AsArray, StringViewBuilder};
+use arrow::compute::{SortOptions, cast};
+use arrow::datatypes::{DataType, Int64Type};
 use arrow::row::{RowConverter, SortField};
 use datafusion::common::Result;
 use rocpd_cell::Value;
@@ -68,7 +68,6 @@ pub(crate) const TO_DYNAMIC: Kernel =
         map_values(&args[0], Type::Dynamic, |value, out| out.push(value))
     });
 
-/// A dynamic value as a result column holds it.
 /// What a value becomes before it is compared with a numeric column.
 pub(crate) const NUMERIC_AFFINITY: Kernel =
     Kernel::new("numeric_affinity", Returns::Always(Type::Dynamic), |args| {
@@ -111,14 +110,16 @@ pub(crate) const NULLS_FIRST: i64 = 2;
 /// constant flags.
 pub(crate) const SORT_KEY: Kernel =
     Kernel::new("sort_key", Returns::Always(Type::Dynamic), |args| {
-        let fields = args.chunks_exact(2).map(|pair| {
-            let flags = pair[1].as_primitive::<Int64Type>().values().first().map_or(0, |f| *f);
-            let options = SortOptions::new(flags & DESCENDING != 0, flags & NULLS_FIRST != 0);
-            SortField::new_with_options(pair[0].data_type().clone(), options)
+        let options = args.iter().skip(1).step_by(2).map(|flags| {
+            let flags = flags.as_primitive::<Int64Type>().values().first().map_or(0, |f| *f);
+            SortOptions::new(flags & DESCENDING != 0, flags & NULLS_FIRST != 0)
         });
         let keys: Vec<_> = args.iter().step_by(2).cloned().collect();
+        let fields = keys.iter().zip(options);
+        let fields =
+            fields.map(|(key, it)| SortField::new_with_options(key.data_type().clone(), it));
         let rows = RowConverter::new(fields.collect())?.convert_columns(&keys)?;
-        Ok(Arc::new(LargeBinaryArray::from_iter_values(rows.iter().map(|row| row.data()))))
+        Ok(cast(&rows.try_into_binary()?, &DataType::LargeBinary)?)
     });
 
 /// `||` over any number of operands.

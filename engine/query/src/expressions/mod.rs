@@ -5,6 +5,7 @@ mod accumulator;
 mod arithmetic;
 mod choice;
 pub(super) mod convert;
+mod distinct;
 mod extreme;
 mod ordered;
 mod pattern;
@@ -25,7 +26,9 @@ use rocpd_cell::Value;
 
 use crate::types::{Builder, Type, Values};
 pub(super) use accumulator::Aggregate;
-pub(super) use {arithmetic::*, choice::*, extreme::*, ordered::*, pattern::*, spread::*, sum::*};
+pub(super) use {
+    arithmetic::*, choice::*, distinct::*, extreme::*, ordered::*, pattern::*, spread::*, sum::*,
+};
 
 /// The scalar functions that carry SQLite's operators.
 pub(crate) fn scalar_functions() -> Vec<Arc<ScalarUDF>> {
@@ -35,7 +38,13 @@ pub(crate) fn scalar_functions() -> Vec<Arc<ScalarUDF>> {
 
 /// The aggregates that bound plans use beside DataFusion's `count`, `min` and `max`.
 pub(crate) fn aggregate_functions() -> Vec<Arc<AggregateUDF>> {
-    let groups = [sum::AGGREGATES, extreme::AGGREGATES, spread::AGGREGATES, ordered::AGGREGATES];
+    let groups = [
+        sum::AGGREGATES,
+        distinct::AGGREGATES,
+        extreme::AGGREGATES,
+        spread::AGGREGATES,
+        ordered::AGGREGATES,
+    ];
     groups.into_iter().flatten().map(|aggregate| aggregate.udaf()).collect()
 }
 

@@ -2,10 +2,14 @@
 //!
 //! Rows arrive in any order, so each brings its place, made by `sort_key`, as the second argument.
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, UInt32Array};
+use arrow::compute::take_arrays;
 use datafusion::common::Result;
 use foldhash::HashMap;
 use rocpd_cell::{OwnedValue, Value};
+use rocpd_scan::distinct;
 
 use super::Returns;
 use super::accumulator::{Aggregate, Finish, Saved, State, save_bytes};
@@ -29,8 +33,12 @@ pub(crate) const GROUP_CONCAT: Aggregate = Aggregate::new(
     "sqlite_group_concat",
     Returns::Always(Type::Text),
     &Finish(|list: &mut List| {
-        list.0.sort_by(|(a, _), (b, _)| a.place().cmp(b.place()));
-        join(list.0.iter().map(|(row, separator)| (row.value(), decode(separator))))
+        let (mut saved, mut rows) = (Saved::new(&list.0), Vec::new());
+        while !saved.is_empty() {
+            rows.push((saved.bytes()?, saved.bytes()?, saved.bytes()?));
+        }
+        rows.sort_by_key(|(place, ..)| *place);
+        join(rows.into_iter().map(|(_, value, separator)| (decode(value), decode(separator))))
     }),
 );
 
@@ -121,7 +129,10 @@ impl State for First {
     ) -> Result<usize> {
         let (values, places) = (Values::new(&args[0])?, args[1].as_binary::<i64>());
         let mut heap = 0;
-        for row in 0..places.len() {
+        // Rows are often in order, or in the opposite one. From the better end, few displace another.
+        let last = places.len().saturating_sub(1);
+        let goes_back = last > 0 && places.value(last) < places.value(0);
+        for row in (0..places.len()).map(|row| if goes_back { last - row } else { row }) {
             let first = &mut states[group(row)];
             if first.yields_to(places.value(row)) {
                 let placed = Placed::new(places.value(row), values.get(row));
@@ -162,11 +173,9 @@ fn rows(args: &[ArrayRef], mut each: impl FnMut(usize, &[u8], Value, &[u8])) -> 
     Ok(())
 }
 
-/// Every value, with its encoded separator.
+/// Every row's place, encoded value and encoded separator, as [`save_bytes`] writes them.
 #[derive(Debug, Default)]
-struct List(Vec<(Placed, Box<[u8]>)>);
-
-const ENTRY_BYTES: usize = size_of::<(Placed, Box<[u8]>)>();
+struct List(Vec<u8>);
 
 impl State for List {
     const GROWS: bool = true;
@@ -176,29 +185,29 @@ impl State for List {
         group: impl Fn(usize) -> usize,
         args: &[ArrayRef],
     ) -> Result<usize> {
-        let mut heap = 0;
+        let (mut heap, mut encoded) = (0, Vec::new());
         rows(args, |row, place, value, separator| {
-            let placed = Placed::new(place, value);
-            heap += ENTRY_BYTES + placed.bytes.capacity() + separator.len();
-            states[group(row)].0.push((placed, separator.into()));
+            let list = &mut states[group(row)].0;
+            let before = list.capacity();
+            encoded.clear();
+            encode(value, &mut encoded);
+            [place, &encoded, separator].into_iter().for_each(|bytes| save_bytes(bytes, list));
+            heap += list.capacity() - before;
         })?;
         Ok(heap)
     }
 
     fn save(&self, out: &mut Vec<u8>) {
-        for (placed, separator) in &self.0 {
-            placed.save(out);
-            save_bytes(separator, out);
-        }
+        out.extend_from_slice(&self.0);
     }
 
     fn merge(&mut self, saved: &mut Saved) -> Result<()> {
-        while !saved.is_empty() {
-            self.0.push((Placed::load(saved)?, saved.bytes()?.into()));
-        }
+        self.0.extend_from_slice(saved.rest());
         Ok(())
     }
 }
+
+const ENTRY_BYTES: usize = size_of::<(Placed, Box<[u8]>)>();
 
 /// The first of each set of equal values, by its encoded key.
 #[derive(Debug, Default)]
@@ -239,8 +248,31 @@ impl State for Set {
         group: impl Fn(usize) -> usize,
         args: &[ArrayRef],
     ) -> Result<usize> {
-        let mut heap = 0;
-        rows(args, |row, place, value, key| heap += states[group(row)].insert(key, place, value))?;
+        let (places, mut heap) = (args[1].as_binary::<i64>(), 0);
+        let groups = Int64Array::from_iter_values((0..places.len()).map(|row| group(row) as i64));
+        // Of the rows that are equal but for their places, only the first can matter.
+        let Some(equal) = distinct::groups(&[args[0].clone(), args[2].clone(), Arc::new(groups)])
+        else {
+            rows(args, |row, place, value, key| {
+                heap += states[group(row)].insert(key, place, value)
+            })?;
+            return Ok(heap);
+        };
+        let mut firsts = equal.first_rows.values().to_vec();
+        for (row, &kind) in (0..).zip(&equal.of_row) {
+            let first = &mut firsts[kind as usize];
+            *first = if places.value(row as usize) < places.value(*first as usize) {
+                row
+            } else {
+                *first
+            };
+        }
+        rows(
+            &take_arrays(args, &UInt32Array::from(firsts.clone()), None)?,
+            |row, place, value, key| {
+                heap += states[group(firsts[row] as usize)].insert(key, place, value);
+            },
+        )?;
         Ok(heap)
     }
 

@@ -5,13 +5,14 @@ use itertools::Itertools;
 use rocpd_cell::Class::{self, Integer, Text};
 use rocpd_cell::OwnedValue;
 use rocpd_schema::tables::quote;
+use rocpd_schema::tables::quote_text;
 use rocpd_sources::source::StoredObject;
 use rusqlite::Connection;
 
 use super::discovery::{Row, batch_of, schema_of, stored_objects};
 use super::draft::MARK;
 use super::{Host, Outline, Scope, Workspace, failure, sandbox, with_workspace};
-use crate::lexer::{TokenKind, code, literal};
+use crate::lexer::{TokenKind, code};
 use crate::{Answer, Error, Result};
 
 /// A pragma that describes one table or index, as a table of its rows for all of them.
@@ -66,7 +67,7 @@ impl Pragma {
             _ => return None,
         };
         let (name, table) = (Self::find(&pragma.unquoted())?.name, table.unquoted());
-        Some(format!("SELECT * FROM pragma_{name}({})", literal(&table)))
+        Some(format!("SELECT * FROM pragma_{name}({})", quote_text(&table)))
     }
 
     pub fn schema(&self) -> SchemaRef {

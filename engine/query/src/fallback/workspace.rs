@@ -141,13 +141,21 @@ impl Workspace {
         draft: &mut Draft,
         complaint: &Complaint,
     ) -> Result<bool> {
-        if let Some(name) = complaint.missing_table()
-            && !self.tables.contains_key(&name.to_ascii_lowercase())
-            && let Some(outline) = self.outline_of(host, &name.to_ascii_lowercase())?
-        {
-            self.declare(name, outline)?;
-            self.supplied.push(name.to_ascii_lowercase());
-            return Ok(true);
+        if let Some(name) = complaint.missing_table() {
+            // For want of a table inside a CTE that is used twice, SQLite names the CTE.
+            let is_table = |&index: &usize| draft.tokens[index].is_name() && draft.is_table(index);
+            let others = (0..draft.tokens.len()).filter(is_table);
+            let others = others.map(|index| draft.tokens[index].unquoted());
+            for name in std::iter::once(name.to_owned()).chain(others) {
+                let key = name.to_ascii_lowercase();
+                if !self.tables.contains_key(&key)
+                    && let Some(outline) = self.outline_of(host, &key)?
+                {
+                    self.declare(&name, outline)?;
+                    self.supplied.push(key);
+                    return Ok(true);
+                }
+            }
         }
         if let Some(name) = complaint.missing_column()
             && self.tables.values().any(|table| table.outline.hides(name))

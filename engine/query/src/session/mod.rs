@@ -109,16 +109,6 @@ impl Session {
         statement::ask(self, text)
     }
 
-    /// Like [`Session::ask`], but hands the rows over a few at a time, and holds none. If it gives
-    /// `false`, the rows so far mean nothing, and only `ask` can answer.
-    pub fn stream(
-        &self,
-        text: &str,
-        visit: impl FnMut(&Answer) -> Result<()> + Send,
-    ) -> Result<bool> {
-        statement::stream(self, text, visit)
-    }
-
     /// The columns of a table or view, with their meanings.
     ///
     /// # Errors

@@ -48,7 +48,10 @@ impl Opened {
         let settings = Settings::new(values.collect::<Result<_>>()?);
         options.selection().check()?;
         let store = Store::new(options.s3_access);
-        let resources = Resources::new(options.threads, options.memory_limit);
+        let mut resources = Resources::new(options.threads, options.memory_limit);
+        if let (None, Some(most)) = (options.memory_limit, options.most_default_memory) {
+            resources.memory_limit = resources.memory_limit.min(most);
+        }
         let opening = OpenOptions {
             skip_unreadable: options.skip_unreadable,
             threads: resources.threads,

@@ -15,7 +15,6 @@ mod script;
 use datafusion::logical_expr::LogicalPlan;
 pub(crate) use describe::describe;
 pub use describe::{ColumnInfo, RelationInfo};
-use parking_lot::Mutex;
 use rocpd_cell::OwnedValue;
 
 use self::names::InScope;
@@ -76,31 +75,6 @@ pub(crate) fn add_table(host: &dyn Runner, name: &str, rows: Answer) -> Result<(
 /// Runs a query of our own, whose names mean the same whatever the user has created.
 pub(crate) fn ask(host: &dyn Runner, text: &str) -> Result<Answer> {
     Query::new(host, Scope::Catalog, text, &[])?.run(true)
-}
-
-/// Like [`ask`], but hands the rows over as they come. If it gives `false`, DataFusion could not
-/// finish, and the rows so far mean nothing.
-pub(crate) fn stream(
-    host: &dyn Runner,
-    text: &str,
-    visit: impl FnMut(&Answer) -> Result<()> + Send,
-) -> Result<bool> {
-    let query = Query::new(host, Scope::Catalog, text, &[])?;
-    let visit = Mutex::new(Some(visit));
-    let run = |plan: Prepared| {
-        let again = || Error::Unsupported("a second run of a stream".to_owned());
-        let mut visit = visit.lock().take().ok_or_else(again)?;
-        host.executor().execute(&plan, host.monitor(), |batch| {
-            let cells = types::as_cells(&batch)?;
-            visit(&Answer::from_batches(cells.schema(), vec![cells])?)
-        })
-    };
-    let attempt = query.attempt(|| host.executor().run(&query.plan()?, host.monitor(), run));
-    match attempt {
-        Ok(Attempt::Done(())) => Ok(true),
-        Ok(Attempt::LeftToSqlite(_)) | Err(Error::Unsupported(_)) => Ok(false),
-        Err(error) => Err(error),
-    }
 }
 
 fn statement(host: &dyn Runner, text: &str, params: &Params) -> Result<Answer> {
@@ -260,13 +234,7 @@ impl<'a> Query<'a> {
         if plan.schema().fields().len() != names.len() {
             return Err(Error::Unsupported("the plan does not have SQLite's columns".to_owned()));
         }
-        let memory = self.host.memory_limit();
-        let mut answer =
-            AnswerBuilder::for_schema(&types::schema_of_cells(&plan.schema())).with_memory(memory);
-        self.host.executor().execute(plan, self.host.monitor(), |batch| {
-            answer.push_record_batch(types::as_cells(&batch)?)
-        })?;
-        Ok(answer.finish(Engine::DataFusion).with_names(names))
+        Ok(answer_of(self.host, plan)?.with_names(names))
     }
 
     fn run_in_sqlite(&self, reason: Option<String>, announces: bool) -> Result<Answer> {
@@ -277,6 +245,14 @@ impl<'a> Query<'a> {
         let answer = answer.map_err(|error| self.in_plain_words(error))?;
         Ok(answer.with_names(&self.checked.column_names).with_fallback_reason(reason))
     }
+}
+
+fn answer_of(host: &dyn Runner, plan: &Prepared) -> Result<Answer> {
+    let cells = types::schema_of_cells(&plan.schema());
+    let mut answer = AnswerBuilder::for_schema(&cells).with_memory(host.memory_limit());
+    let push = |batch| answer.push_record_batch(types::as_cells(&batch)?);
+    host.executor().execute(plan, host.monitor(), push)?;
+    Ok(answer.finish(Engine::DataFusion))
 }
 
 fn announce_fallback(host: &dyn Runner, checked: &Checked, reason: &str) {

@@ -1,15 +1,14 @@
 //! The tables of a query, as the binder sees them.
 
-use arrow::array::RecordBatch;
 use datafusion::logical_expr::LogicalPlan;
 
-use super::Runner;
+use super::{Runner, answer_of};
 use crate::binder::{Content, Declared, Found, Names};
 use crate::catalog::{Body, Relation};
 use crate::execution::uses_job_clock;
 use crate::fallback::{Host, Outline, Scope, discovery, objects};
 use crate::functions::SessionFunctions;
-use crate::{Error, Monitor, Result};
+use crate::{Answer, Error, Monitor, Result};
 
 pub(super) struct InScope<'a> {
     pub host: &'a dyn Runner,
@@ -52,17 +51,9 @@ impl Names for InScope<'_> {
         self.host.monitor()
     }
 
-    fn collect(&self, plan: &LogicalPlan) -> Result<Vec<RecordBatch>> {
+    fn collect(&self, plan: &LogicalPlan) -> Result<Answer> {
         self.prepare(plan)?;
-        let (executor, monitor) = (self.host.executor(), self.host.monitor());
-        executor.run(plan, monitor, |plan| {
-            let mut batches = Vec::new();
-            executor.execute(&plan, monitor, |batch| {
-                batches.push(batch);
-                Ok(())
-            })?;
-            Ok(batches)
-        })
+        self.host.executor().run(plan, self.host.monitor(), |plan| answer_of(self.host, &plan))
     }
 }
 

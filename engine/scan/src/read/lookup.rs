@@ -45,6 +45,15 @@ impl Loaded {
         Ok(Self { index: Index::new(&keys), columns })
     }
 
+    /// `None` if a key has several rows.
+    pub fn unique_column(&self, position: usize) -> Option<&ArrayRef> {
+        self.columns.get(position).filter(|_| !self.index.has_repeats())
+    }
+
+    pub fn first_rows(&self, keys: &Int64Array) -> Vec<u32> {
+        self.index.first_rows(keys)
+    }
+
     fn repeated(&self, row: u32) -> Result<Vec<Repeated>> {
         let rows = UInt32Array::from(vec![row]);
         self.columns.iter().map(|column| take_or_null(column, &rows).map(Repeated::new)).collect()
@@ -61,6 +70,10 @@ pub(super) enum Lookup {
 }
 
 impl Lookup {
+    pub fn loaded(&self) -> Option<&Arc<Loaded>> {
+        if let Self::Loaded(loaded, _) = self { Some(loaded) } else { None }
+    }
+
     /// Appends the found columns to `batch`, dropping or repeating its rows as the join demands.
     pub fn join(&mut self, mut batch: Batch, key: usize, is_optional: bool) -> Result<Batch> {
         let keys = keys_of(&batch.columns[key])?;

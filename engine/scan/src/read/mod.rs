@@ -6,6 +6,7 @@
 mod blobs;
 mod index;
 mod lookup;
+mod mesh;
 mod output;
 mod pieces;
 mod repeated;

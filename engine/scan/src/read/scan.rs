@@ -1,6 +1,5 @@
 //! Running a [`Shape`] over one part of one recording.
 
-use std::ops::RangeInclusive;
 use std::sync::{Arc, Weak};
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions};
@@ -15,8 +14,9 @@ use rocpd_sources::source::{Batch, Part, ReadGroup, Table};
 
 use super::blobs::links_of;
 use super::lookup::{Loaded, Lookup};
+use super::mesh::Mesh;
 use super::output::{Context, Output};
-use super::stored::{Batches, Projection, filter, position_or_push};
+use super::stored::{Batches, Projection, filter, keys_of, position_or_push};
 use crate::shape::{Expr, Join, ScanColumn, Shape, Step, StoredColumn};
 use crate::{Monitor, Recording, Result};
 
@@ -76,8 +76,10 @@ impl Scan {
         let base = &self.shape.steps[0];
         let Some(table) = open(recording, base)? else { return Ok(Box::new(std::iter::empty())) };
         let group = self.read_group();
-        let of_id = self.shape.bounds.iter().filter(|bound| bound.is_of_id());
-        let table = of_id.fold(table, |table, ids| table.narrowed(&ids.allowed).unwrap_or(table));
+        let table = self.shape.bounds.iter().fold(table, |table, bound| {
+            let column = bound.column().and_then(|name| table.position(name));
+            column.and_then(|column| table.narrowed(column, &bound.allowed)).unwrap_or(table)
+        });
         let table = in_group(table, group.as_ref());
         let columns = self.needs[0].as_deref().unwrap_or_default();
         let window = recording.window.filter(|_| base.is_recorded);
@@ -87,20 +89,21 @@ impl Scan {
         let (scan, recording) = (self.clone(), recording.clone());
         // Made with the first row, so that an empty table costs no look-up.
         let mut pipeline: Option<Pipeline> = None;
+        // Gives `None` once no later row can be wanted.
         let mut next = move |batch: Batch| {
             scan.monitor.check()?;
             scan.monitor.advance(batch.rows as u64);
             if batch.rows == 0 {
-                return Ok(None);
+                return Ok(Some(RecordBatch::new_empty(scan.schema())));
             }
             let pipeline = match &mut pipeline {
                 Some(pipeline) => pipeline,
                 empty => empty.insert(scan.pipeline(&recording, part, group.as_ref())?),
             };
-            let batch = scan.run(pipeline, &recording, batch)?;
-            Ok(Some(batch).filter(|batch| batch.num_rows() > 0))
+            (!pipeline.passes_nothing).then(|| scan.run(pipeline, &recording, batch)).transpose()
         };
-        Ok(Box::new(batches.filter_map(move |batch| batch.and_then(&mut next).transpose())))
+        let batches = batches.map_while(move |batch| batch.and_then(&mut next).transpose());
+        Ok(Box::new(batches.filter_ok(|batch| batch.num_rows() > 0)))
     }
 
     fn read_group(&self) -> Option<ReadGroup> {
@@ -139,6 +142,13 @@ impl Scan {
                     && (is_left_out(recording, step, "id")?
                         || is_left_out(recording, &steps[join.from.step], &join.from.name)?);
             let lookup = self.lookup(recording, index, join, columns, group)?;
+            for sieve in self.shape.sieves.iter().filter(|sieve| sieve.step == index) {
+                let tested = columns.iter().position(|column| column.name == sieve.column);
+                let mesh =
+                    lookup.loaded().zip(tested).and_then(|(it, at)| Mesh::new(sieve, it, at));
+                pipeline.passes_nothing |= mesh.as_ref().is_some_and(Mesh::passes_nothing);
+                pipeline.meshes.extend(mesh.map(|mesh| (mesh, position(&join.from))));
+            }
             pipeline.joins.push((
                 lookup,
                 position(&join.from),
@@ -199,15 +209,27 @@ impl Scan {
         }
         let context = self.context(recording);
         for (bound, value) in self.shape.bounds.iter().zip(&mut pipeline.bounded) {
-            if let Some(kept) = worth_keeping(&value.evaluate(&batch, &context)?, &bound.allowed) {
-                batch = filter(batch, &kept)?;
+            let value = value.evaluate(&batch, &context)?;
+            if let Some(integers) = value.as_primitive_opt::<Int64Type>().map(|it| it.values()) {
+                let is_within = |row: usize| bound.allowed.contains(&integers[row]);
+                batch = thin_out(batch, BooleanBuffer::collect_bool(integers.len(), is_within))?;
             }
+        }
+        let mut sifted = 0;
+        for (lookup, key, is_optional) in &mut pipeline.joins {
+            // Each as soon as its key is there.
+            let arrived = std::mem::replace(&mut sifted, batch.columns.len())..sifted;
+            for (mesh, key) in pipeline.meshes.iter().filter(|(_, key)| arrived.contains(key)) {
+                let kept = mesh.passing(&keys_of(&batch.columns[*key])?);
+                batch = thin_out(batch, kept)?;
+            }
+            if batch.rows == 0 {
+                break;
+            }
+            batch = lookup.join(batch, *key, *is_optional)?;
         }
         if batch.rows == 0 {
             return Ok(RecordBatch::new_empty(self.schema()));
-        }
-        for (lookup, key, is_optional) in &mut pipeline.joins {
-            batch = lookup.join(batch, *key, *is_optional)?;
         }
         let outputs = pipeline.outputs.iter_mut().map(|output| output.evaluate(&batch, &context));
         let columns: Vec<ArrayRef> = outputs.try_collect()?;
@@ -228,6 +250,9 @@ struct Pipeline {
     bounded: Vec<Output>,
     /// With the position of its key, and whether a row without a match stays.
     joins: Vec<(Lookup, usize, bool)>,
+    /// With the position of its key.
+    meshes: Vec<(Mesh, usize)>,
+    passes_nothing: bool,
     outputs: Vec<Output>,
 }
 
@@ -285,9 +310,7 @@ fn needs_of(shape: &Shape) -> Vec<Option<Vec<StoredColumn>>> {
     needs
 }
 
-/// The rows within a bound, unless they are so many that copying them would cost more than it saves.
-fn worth_keeping(values: &ArrayRef, allowed: &RangeInclusive<i64>) -> Option<BooleanArray> {
-    let integers = values.as_primitive_opt::<Int64Type>()?.values();
-    let kept = BooleanBuffer::collect_bool(values.len(), |row| allowed.contains(&integers[row]));
-    (kept.count_set_bits() <= values.len() / 2).then(|| kept.into())
+/// Drops the other rows, unless so many are kept that copying them would cost more than it saves.
+fn thin_out(batch: Batch, kept: BooleanBuffer) -> Result<Batch> {
+    if kept.count_set_bits() <= batch.rows / 2 { filter(batch, &kept.into()) } else { Ok(batch) }
 }

@@ -11,7 +11,7 @@ use rocpd_sources::source::Part;
 use super::output::constant;
 use super::scan::{RecordBatches, Scan, open, schema_of};
 use crate::shape::{Bound, Expr, ScanColumn, Shape};
-use crate::{Error, Monitor, Recording, Result};
+use crate::{Error, Monitor, Recording, Result, Sieve};
 
 /// The row count of a large job is estimated from this many recordings.
 const SAMPLED_RECORDINGS: usize = 4;
@@ -60,7 +60,7 @@ impl ScanTable {
             position.ok_or_else(|| Error::Failed(format!("{self:?} has no column `{name}`")))
         };
         let positions: Vec<_> = names.iter().map(|name| position(name.as_ref())).try_collect()?;
-        Ok(self.project(&positions, Vec::new(), reading, monitor))
+        Ok(self.project(&positions, Default::default(), reading, monitor))
     }
 
     /// Reads the named columns of all recordings, one after another.
@@ -93,13 +93,13 @@ impl ScanTable {
     pub fn project(
         &self,
         positions: &[usize],
-        bounds: Vec<Bound>,
+        (bounds, sieves): (Vec<Bound>, Vec<Sieve>),
         reading: Reading,
         monitor: &Monitor,
     ) -> Arc<Scan> {
         let columns = positions.iter().map(|&position| self.shape.columns[position].clone());
         let (steps, required) = (self.shape.steps.clone(), self.shape.required.clone());
-        let shape = Shape { steps, required, bounds, columns: columns.collect() };
+        let shape = Shape { steps, required, bounds, sieves, columns: columns.collect() };
         Scan::new(shape, reading, monitor.clone())
     }
 

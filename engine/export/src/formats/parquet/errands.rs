@@ -20,7 +20,7 @@ use super::shares::{ShareRows, scanned};
 use crate::read::{Conversion, text_filter};
 
 /// What a worker needs to do its part of an export.
-pub const ERRANDS: ErrandRunner = ErrandRunner(write_file);
+pub const ERRANDS: ErrandRunner = ErrandRunner { name: "parquet", run: write_file };
 
 /// What holds for all files of a relation.
 #[derive(Serialize, Deserialize)]
@@ -61,7 +61,7 @@ pub fn send(conversion: &Conversion, export: &Export, tasks: &[Task]) -> Result<
                 filter: rows.filter.as_ref().map(|filter| filter.column.to_owned()),
                 categories: conversion.options.region_categories.clone(),
             };
-            Arc::new(Chore { table: rows.table.clone(), orders: json!(orders).to_string() })
+            Arc::new(Chore { tables: vec![rows.table.clone()], orders: json!(orders).to_string() })
         });
         let keeps_rowids = relation.keeps_rowids(&relation.shares[task.position]);
         let details = Details { position: task.position, part: task.part, keeps_rowids };
@@ -91,7 +91,7 @@ fn write_file(errand: &Errand, place: &Path) -> Result<Outcome> {
     let Details { position, part, keeps_rowids } = parse(&errand.details)?;
     let rows = RecordedRows {
         filter: filter.map(|column| text_filter(&column, &Selection::new(&categories))),
-        ..RecordedRows::new(errand.chore.table.clone(), &errand.recording, &Monitor::default())
+        ..RecordedRows::new(errand.chore.tables[0].clone(), &errand.recording, &Monitor::default())
     };
     let (export, name) = (&Export::loose_parts(place), (position, part.index));
     let writer = FileWriter { export, folder: &folder, keeps_environment, progress: &drop };

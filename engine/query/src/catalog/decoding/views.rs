@@ -7,12 +7,12 @@ use rocpd_cell::Class;
 use rocpd_scan::{Expr, Join, ScanColumn, ScanTable, Shape, Step, StoredColumn};
 use rocpd_schema::blob::{PC_SAMPLE_TABLE, Source};
 use rocpd_schema::tables::quote;
+use rocpd_schema::tables::quote_text;
 
 use super::functions::{VIEW_COMMENT, VIEW_INSTRUCTION};
 use super::{BLOB_TABLE, Decoding, LAYOUT_TABLE};
 use crate::Result;
 use crate::catalog::{Body, Catalog, Relation};
-use crate::lexer::literal;
 
 /// The ending of the scan that gives a source's rows with the two columns below.
 const WITH_BLOBS: &str = "$blobs";
@@ -113,7 +113,7 @@ fn with_blobs(catalog: &Catalog, source: &Source) -> Result<Body> {
            WHERE lower(layout.source_table) = lower({name})
          ) own ON own.{key} = base.{from} AND own.guid = base.guid",
         table = quote(&source.table),
-        name = literal(&source.table),
+        name = quote_text(&source.table),
     )))
 }
 
@@ -155,7 +155,7 @@ fn decoded(
     let copy = |name: &String| (name.clone(), format!("base.{}", quote(name)));
     let field = |name: &String| {
         let arguments =
-            format!("base.\"{BLOB}\", base.guid, base.\"{SCHEMA_ID}\", {}", literal(name));
+            format!("base.\"{BLOB}\", base.guid, base.\"{SCHEMA_ID}\", {}", quote_text(name));
         (name.clone(), format!("rocpd_blob_field({arguments})"))
     };
     let shown =

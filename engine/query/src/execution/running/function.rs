@@ -1,37 +1,23 @@
 //! One window function, and what it remembers from batch to batch.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, BooleanBufferBuilder, Int64Builder, RecordBatch,
-    UInt64Array,
-};
+use arrow::array::{Array, ArrayRef, BooleanArray, BooleanBufferBuilder, UInt64Array};
 use arrow::compute::{nullif, shift};
-use arrow::datatypes::{DataType, Int64Type, Schema};
+use arrow::datatypes::Schema;
 use datafusion::common::ScalarValue;
 use datafusion::error::Result;
-use datafusion::logical_expr::{WindowFrameBound, WindowFrameUnits};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::Literal;
+use datafusion::physical_expr::window::SlidingAggregateWindowExpr;
 use datafusion::physical_plan::WindowExpr;
 use datafusion::physical_plan::windows::{
     PlainAggregateWindowExpr, StandardWindowExpr, WindowUDFExpr,
 };
 use itertools::Itertools;
 
-use crate::types::refuse;
-
-/// Rows farther away than this are not worth copying from batch to batch.
-const MAX_DISTANCE: i64 = 1024;
-
-/// Sorted rows, of which some are to be given now.
-pub(super) struct Chunk {
-    pub batch: RecordBatch,
-    pub rows: Range<usize>,
-    pub starts_partition: Vec<bool>,
-    pub starts_peers: Vec<bool>,
-}
+use super::chunk::{Chunk, MAX_DISTANCE};
+use super::frame::{End, Framed};
 
 pub(super) enum Function {
     Rank {
@@ -44,11 +30,7 @@ pub(super) enum Function {
         argument: Arc<dyn PhysicalExpr>,
         distance: isize,
     },
-    Fold {
-        argument: Arc<dyn PhysicalExpr>,
-        end: FrameEnd,
-        total: Total,
-    },
+    Aggregate(Framed),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,37 +40,11 @@ pub(super) enum Rank {
     Dense,
 }
 
-/// The last row of a frame that starts with its partition.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum FrameEnd {
-    PreviousRow,
-    CurrentRow,
-    LastPeer,
-}
-
-/// An aggregate of the rows so far, which is `None` until one has a value.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Total {
-    operation: Operation,
-    value: Option<i128>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Operation {
-    Count,
-    Sum,
-    Min,
-    Max,
-}
-
 impl Function {
     pub fn of(call: &dyn WindowExpr, input: &Schema) -> Option<Self> {
-        let (frame, arguments) = (call.get_window_frame(), call.expressions());
-        // A call that DataFusion has reversed, to reuse a sort, fails this too.
-        if !frame.start_bound.is_unbounded() {
-            return None;
-        }
         if let Some(standard) = call.as_any().downcast_ref::<StandardWindowExpr>() {
+            // A call that DataFusion has reversed, to reuse a sort, fails this.
+            call.get_window_frame().start_bound.is_unbounded().then_some(())?;
             let function =
                 standard.get_standard_func_expr().as_any().downcast_ref::<WindowUDFExpr>()?;
             let rank = |kind| Some(Self::Rank { kind, rows: 0, rank: 0 });
@@ -107,26 +63,10 @@ impl Function {
                 _ => None,
             };
         }
-        let aggregate =
-            call.as_any().downcast_ref::<PlainAggregateWindowExpr>()?.get_aggregate_expr();
-        let argument = arguments.first()?.clone();
-        let operation = match aggregate.fun().name() {
-            "count" => Operation::Count,
-            _ if argument.data_type(input).ok()? != DataType::Int64 => return None,
-            "sqlite_sum" => Operation::Sum,
-            "min" => Operation::Min,
-            "max" => Operation::Max,
-            _ => return None,
-        };
-        let end = match (frame.units, &frame.end_bound) {
-            (WindowFrameUnits::Rows, WindowFrameBound::CurrentRow) => FrameEnd::CurrentRow,
-            (WindowFrameUnits::Rows, WindowFrameBound::Preceding(ScalarValue::UInt64(Some(1)))) => {
-                FrameEnd::PreviousRow
-            }
-            (_, WindowFrameBound::CurrentRow) => FrameEnd::LastPeer,
-            _ => return None,
-        };
-        Some(Self::Fold { argument, end, total: Total { operation, value: None } })
+        let plain = call.as_any().downcast_ref().map(PlainAggregateWindowExpr::get_aggregate_expr);
+        let sliding =
+            call.as_any().downcast_ref().map(SlidingAggregateWindowExpr::get_aggregate_expr);
+        Framed::of(call, plain.or(sliding)?, input).map(Self::Aggregate)
     }
 
     pub fn sees_peers(&self) -> bool {
@@ -135,22 +75,23 @@ impl Function {
     }
 
     pub fn waits_for_peers(&self) -> bool {
-        matches!(self, Self::Fold { end: FrameEnd::LastPeer, .. })
+        matches!(self, Self::Aggregate(Framed { end: End::LastPeer, .. }))
     }
 
     pub fn rows_ahead(&self) -> usize {
-        if let Self::Neighbour { distance, .. } = self {
-            (*distance).max(0).unsigned_abs()
-        } else {
-            0
-        }
+        self.distance().max(0).unsigned_abs()
     }
 
     pub fn rows_behind(&self) -> usize {
-        if let Self::Neighbour { distance, .. } = self {
-            (*distance).min(0).unsigned_abs()
-        } else {
-            0
+        self.distance().min(0).unsigned_abs()
+    }
+
+    /// How far from a row lies the one that it waits for, or looks back to.
+    fn distance(&self) -> isize {
+        match self {
+            Self::Neighbour { distance, .. }
+            | Self::Aggregate(Framed { end: End::RowsAfter(distance), .. }) => *distance,
+            _ => 0,
         }
     }
 
@@ -174,16 +115,8 @@ impl Function {
             Self::Neighbour { argument, distance } => {
                 neighbours(chunk, &chunk.column(argument)?, *distance)
             }
-            Self::Fold { argument, end, total } => {
-                fold(chunk, &chunk.column(argument)?, *end, total)
-            }
+            Self::Aggregate(framed) => framed.evaluate(chunk),
         }
-    }
-}
-
-impl Chunk {
-    fn column(&self, expr: &Arc<dyn PhysicalExpr>) -> Result<ArrayRef> {
-        expr.evaluate(&self.batch)?.into_array(self.batch.num_rows())
     }
 }
 
@@ -200,41 +133,4 @@ fn neighbours(chunk: &Chunk, values: &ArrayRef, distance: isize) -> Result<Array
     let shifted = shift(values, -distance as i64)?;
     let others = nullif(&shifted, &BooleanArray::from(is_outside.finish()))?;
     Ok(others.slice(chunk.rows.start, chunk.rows.len()))
-}
-
-fn fold(chunk: &Chunk, values: &ArrayRef, end: FrameEnd, total: &mut Total) -> Result<ArrayRef> {
-    let (nulls, integers) = (values.logical_nulls(), values.as_primitive_opt::<Int64Type>());
-    let mut out = Int64Builder::with_capacity(chunk.rows.len());
-    let mut waiting = 0;
-    for row in chunk.rows.clone() {
-        if chunk.starts_partition[row] {
-            total.value = None;
-        }
-        let before = *total;
-        if nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
-            total.add(integers.map_or(0, |integers| integers.value(row)));
-        }
-        waiting += 1;
-        if end != FrameEnd::LastPeer || chunk.starts_peers.get(row + 1) != Some(&false) {
-            let result = if end == FrameEnd::PreviousRow { before } else { *total }.result()?;
-            (0..std::mem::take(&mut waiting)).for_each(|_| out.append_option(result));
-        }
-    }
-    Ok(Arc::new(out.finish()))
-}
-
-impl Total {
-    fn add(&mut self, value: i64) {
-        let value = if self.operation == Operation::Count { 1 } else { i128::from(value) };
-        self.value = Some(self.value.map_or(value, |total| match self.operation {
-            Operation::Count | Operation::Sum => total + value,
-            Operation::Min => total.min(value),
-            Operation::Max => total.max(value),
-        }));
-    }
-
-    fn result(self) -> Result<Option<i64>> {
-        let value = self.value.or((self.operation == Operation::Count).then_some(0));
-        value.map(i64::try_from).transpose().map_err(|_| refuse("sum() overflows 64 bits"))
-    }
 }

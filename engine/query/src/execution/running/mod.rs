@@ -2,8 +2,10 @@
 //!
 //! DataFusion's streaming window operator builds a `ScalarValue` for each row and function. This
 //! takes its place where every function needs only a running state or a near neighbour: ranks,
-//! `lag`, `lead`, and running counts, sums and extremes of integers.
+//! `lag`, `lead`, and counts, sums, means and extremes of integers over a frame that grows or slides.
 
+mod chunk;
+mod frame;
 mod function;
 
 use std::sync::Arc;
@@ -11,6 +13,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::compute::{concat_batches, partition};
 use arrow::datatypes::{DataType, SchemaRef};
+use chunk::Chunk;
 use datafusion::common::internal_datafusion_err;
 use datafusion::error::Result;
 use datafusion::execution::SendableRecordBatchStream;
@@ -18,7 +21,7 @@ use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::metrics::Time;
 use datafusion::physical_plan::windows::BoundedWindowAggExec;
 use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
-use function::{Chunk, Function};
+use function::Function;
 use futures::{StreamExt, TryStreamExt, stream};
 use rocpd_scan::distinct;
 

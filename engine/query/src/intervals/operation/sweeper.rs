@@ -6,6 +6,7 @@ use arrow::array::{ArrayRef, Int64Array, RecordBatch, UInt32Array};
 use arrow::compute::take;
 use datafusion::execution::memory_pool::{MemoryPool, MemoryReservation};
 use itertools::Itertools;
+use rocpd_sources::source::BATCH_ROWS;
 
 use super::{Operation, bounds, find, position};
 use crate::Result;
@@ -13,8 +14,6 @@ use crate::intervals::Operator;
 use crate::intervals::dictionary::Dictionary;
 use crate::intervals::store::Store;
 use crate::intervals::sweep::{self, Interval};
-
-const BATCH_ROWS: usize = 8192;
 
 /// Takes in batches, and then sweeps them.
 pub(crate) struct Sweeper {

@@ -4,10 +4,12 @@ use foldhash::HashMap;
 use rocpd_job::{Message, Names, Operation};
 use rocpd_query::table::for_each_row;
 use rocpd_query::{Result, Session};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Reads the details that PyTorch gives a kernel.
 pub fn of_kernel(extdata: &str, names: &mut Names) -> Option<Message> {
+    let extdata = Some(extdata).filter(|it| it.contains(r#""Collective name""#))?;
     let details: Value = serde_json::from_str(extdata).ok()?;
     let text = |key: &str| details.get(key)?.as_str();
     let number = |key: &str| {
@@ -52,29 +54,30 @@ fn element_bytes(dtype: &str) -> Option<i64> {
     })
 }
 
-/// The arguments that our collector gives RCCL's calls, by the row id of each call.
-#[derive(Default)]
-pub struct Arguments(HashMap<String, HashMap<i64, Vec<(String, String)>>>);
+/// The arguments that our collector gives RCCL's calls in one recording, by the row id of each call.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Arguments(HashMap<i64, Vec<(String, String)>>);
 
 impl Arguments {
-    pub fn read(session: &Session) -> Result<Self> {
+    /// By guid.
+    pub fn read(session: &Session) -> Result<HashMap<String, Self>> {
         let sql = "
             SELECT call.guid, call.id, argument.name, argument.value
             FROM (SELECT guid, id FROM regions WHERE name GLOB 'nccl*') call
             JOIN region_args argument ON argument.guid = call.guid AND argument.id = call.id
             WHERE argument.name IN ('communicator', 'members', 'member', 'bytes', 'peer')";
-        let mut all = Self::default();
+        let mut all = HashMap::<String, Self>::default();
         for_each_row(&session.ask(sql)?, |row| {
             let [guid, name, value] =
                 [0, 2, 3].map(|column| row.text(column).unwrap_or_default().to_owned());
-            all.0.entry(guid).or_default().entry(row.integer(1)?).or_default().push((name, value));
+            all.entry(guid).or_default().0.entry(row.integer(1)?).or_default().push((name, value));
             Ok(())
         })?;
         Ok(all)
     }
 
-    pub fn message(&self, guid: &str, id: i64, operation: Operation, names: &mut Names) -> Message {
-        let own = self.0.get(guid).and_then(|calls| calls.get(&id));
+    pub fn message(&self, id: i64, operation: Operation, names: &mut Names) -> Message {
+        let own = self.0.get(&id);
         let text = |name: &str| Some(own?.iter().find(|it| it.0 == name)?.1.as_str());
         let number = |name: &str| text(name)?.parse::<u32>().ok();
         Message {
