@@ -37,6 +37,16 @@ MOVES = 100
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 DRAWN = 'canvas[aria-busy="false"]'
 
+# Playwright's own waiting looks only every 500 ms.
+SHOWN = """async (selector) => {
+    await new Promise((drawn) => {
+        const look = () => document.querySelector(selector) && drawn(observer.disconnect());
+        const observer = new MutationObserver(look);
+        observer.observe(document, { attributes: true, childList: true, subtree: true });
+        look();
+    });
+    await new Promise(requestAnimationFrame);
+}"""
 PRESS = """async (key) => {
     const canvas = document.querySelector("#timeline canvas");
     const started = performance.now();
@@ -83,7 +93,7 @@ def measure(browser: Browser, rocpd: Path, name: str, folder: Path) -> bool:
             assert server.stdout
             with page.expect_response("**/api/steps") as steps:
                 page.goto(f"{server.stdout.readline().strip()}#timeline")
-                page.wait_for_selector(DRAWN)
+                page.evaluate(SHOWN, DRAWN)
                 first = time.perf_counter() - started
             assert steps.value.ok
             closed = redraws(page)

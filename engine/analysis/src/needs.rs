@@ -53,7 +53,7 @@ const NEEDS: &[Need] = &[
 const NO_COMMUNICATION: &str =
     "no kernel has the name of a communication kernel; give their names with --comm-pattern";
 const NO_PARTNERS: &str = "no GPU is seen to wait for another; give the profiles of all ranks, \
-    at best with RCCL_LOG_ROCTX=1 and --marker-trace, or name their communication kernels with --comm-pattern";
+    or name their communication kernels with --comm-pattern";
 const NO_STEPS: &str = "no steps repeat; name the range or the kernel that begins each with --step";
 const NO_REPLAY: &str = "no gain is predicted; that takes steady steps whose replay comes within 10% of their real time";
 const NO_SOURCE_LINES: &str =

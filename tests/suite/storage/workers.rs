@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use rocpd_benchmarks::{Kernel, Profile, TrainingJob};
-use rocpd_tests::{Oracle, Run, Scratch, Table, Workers, free_port};
+use rocpd_tests::{Oracle, Run, Scratch, Table, Workers, assert_has, free_port};
 
 const BY_NAME: &str = "SELECT name, count(*), sum(duration) FROM kernels GROUP BY name ORDER BY 1";
 
@@ -149,6 +149,19 @@ fn a_worker_that_is_killed_at_any_moment_costs_a_second_run() {
         assert!(is_told && !output.stderr.contains("locally"), "{}", output.stderr);
         assert!(scratch.bytes("out/out.csv") == expected);
     }
+}
+
+#[test]
+fn a_worker_that_stalls_is_said_not_to_answer() {
+    let ((scratch, oracle), workers) = (job(), Workers::start(2));
+    let stalled = after(GREETING_BYTES, &workers.addresses[0], || {
+        loop {
+            thread::park();
+        }
+    });
+    let said = query(&scratch, &[&stalled, &workers.addresses[1]], BY_NAME).succeeds().stderr;
+    assert_has(&said, &format!("worker {stalled} does not answer; the query runs again"));
+    scratch.csv("out/out.csv").assert_matches(&oracle.query(BY_NAME));
 }
 
 #[test]

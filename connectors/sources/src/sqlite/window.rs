@@ -4,6 +4,7 @@
 //! as much as copying two pages, so short gaps are read too. A scan and its look-ups can share a
 //! window: each then finds most of its pages in the other's gaps.
 
+use std::cell::RefCell;
 use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
@@ -11,6 +12,11 @@ use parking_lot::{Mutex, MutexGuard};
 use super::file::File;
 use crate::source::ReadGroup;
 use rocpd_store::Result;
+
+thread_local! {
+    /// The bytes of an earlier window. Zeroing new ones would take longer than reading a small file.
+    static SPARE: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
 
 /// Pages that were read lately. Clones share them.
 #[derive(Clone, Debug)]
@@ -37,7 +43,7 @@ impl PageWindow {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Window {
     capacity: usize,
     max_gap_bytes: usize,
@@ -50,7 +56,8 @@ pub(super) struct Window {
 
 impl Window {
     fn new(capacity: usize, max_gap_bytes: usize) -> Mutex<Self> {
-        Mutex::new(Self { capacity, max_gap_bytes, ..Self::default() })
+        let (file, page_size, held, bytes) = Default::default();
+        Mutex::new(Self { capacity, max_gap_bytes, file, page_size, held, bytes })
     }
 
     /// Fills `buffer` with these pages. `read` fills a buffer with the pages from a given one on.
@@ -100,10 +107,24 @@ impl Window {
 
     fn slots(&mut self, first: usize, count: usize) -> &mut [u8] {
         if self.bytes.is_empty() {
-            self.bytes = vec![0; self.capacity + ALIGNMENT];
+            let length = self.capacity + ALIGNMENT;
+            let fits = SPARE.with_borrow(Vec::len) == length;
+            self.bytes = if fits { SPARE.take() } else { vec![0; length] };
         }
         let start = aligned_start(&self.bytes) + first * self.page_size;
         &mut self.bytes[start..][..count * self.page_size]
+    }
+}
+
+impl Drop for Window {
+    fn drop(&mut self) {
+        let keep_larger = |spare: &RefCell<Vec<u8>>| {
+            if spare.borrow().len() < self.bytes.len() {
+                spare.replace(std::mem::take(&mut self.bytes));
+            }
+        };
+        // A thread that is ending has no place for it.
+        let _ = SPARE.try_with(keep_larger);
     }
 }
 

@@ -61,7 +61,7 @@ fn communication(case: &Case) -> Option<Finding> {
         case.time.transfer_ns + case.time.wait_ns,
     );
     let advice = "Its partners are unknown, so waiting cannot be told from transfers. That takes the profiles of \
-                  all ranks, at best with RCCL_LOG_ROCTX=1 and --marker-trace.";
+                  all ranks.";
     let details = Vec::from_iter((!case.knows_waits).then(|| advice.to_owned()));
     Some(Finding { details, ..taking(case, "communication", what, time, "comm_overlap")? })
 }

@@ -111,8 +111,8 @@ impl<'a> Resolver<'a> {
                 let extents = found.filter_map(|(host, span)| Some(host.shifted(span?)));
                 return extents.reduce(widen).ok_or_else(|| {
                     Error::Failed(format!(
-                        "no marker has the text `{text}`; markers are recorded with \
-                         `rocprofv3 --marker-trace`, and listed in `roctx_ranges`"
+                        "no marker has the text `{text}`; `roctx_ranges` lists those that were recorded, \
+                         by `rocprofv3 --marker-trace` or PyTorch's `record_function()`"
                     ))
                 });
             }
