@@ -11,8 +11,8 @@ use mimalloc::MiMalloc;
 static ALLOCATOR: Allocator = Allocator;
 
 fn main() -> ExitCode {
-    if wants_little_memory() {
-        hold_little_memory();
+    if let Some(delay_ms) = purge_delay_ms() {
+        hold_little_memory(delay_ms);
     }
     let status = rocpd_sql::run(std::env::args_os());
     if let signal @ (libc::SIGINT | libc::SIGTERM) = i32::from(status) - 128 {
@@ -22,28 +22,28 @@ fn main() -> ExitCode {
     ExitCode::from(status)
 }
 
-/// Whether the command scans the whole job for a model of it, or has been given a limit.
-fn wants_little_memory() -> bool {
+/// How soon to give freed memory back, if the command has a limit or scans a job for a model of it.
+fn purge_delay_ms() -> Option<c_long> {
     let has = |flag: &[u8]| std::env::args_os().any(|it| it.as_encoded_bytes().starts_with(flag));
     match std::env::args_os().nth(1).as_ref().and_then(|command| command.to_str()) {
         // The recorded program would inherit the setting.
-        Some("record") => false,
-        Some("analyze" | "diff") if !has(b"--workers") => true,
-        _ => has(b"--memory-limit"),
+        Some("record") => None,
+        _ if has(b"--memory-limit") => Some(10),
+        Some("analyze" | "diff") if !has(b"--workers") => Some(100),
+        _ => None,
     }
 }
 
 /// Freed memory goes back to the system sooner, and is not held in huge pages. That saves up to a
 /// third of it, and slows some queries by a fifth.
-fn hold_little_memory() {
+fn hold_little_memory(purge_delay_ms: c_long) {
     const PURGE_DELAY_OPTION: c_int = 15;
-    const PURGE_DELAY_MS: c_long = 100;
     unsafe extern "C" {
         fn mi_option_set(option: c_int, value: c_long);
     }
     // SAFETY: Both take plain numbers, and no other thread runs yet.
     unsafe {
-        mi_option_set(PURGE_DELAY_OPTION, PURGE_DELAY_MS);
+        mi_option_set(PURGE_DELAY_OPTION, purge_delay_ms);
         libc::prctl(libc::PR_SET_THP_DISABLE, 1_u64, 0_u64, 0_u64, 0_u64);
     }
 }

@@ -89,6 +89,20 @@ fn a_wrong_call_says_what_is_wrong() {
 }
 
 #[test]
+fn rows_that_exceed_the_memory_limit_get_the_same_depths() {
+    let scratch = Scratch::new();
+    let kernel = |n: i64| Kernel::new("k", 1 + 10 * n, 26 + 10 * n);
+    scratch.profile("a.db", &Profile::new().with_all((0..300).map(kernel)));
+    let sql = "SELECT sum(depth), count(name), count(queue), count(stream), count(guid)
+               FROM interval_depth((SELECT a.id AS k, b.* FROM kernels a, kernels b), 'k')";
+    let flags = ["-i", "a.db", "--engine", "datafusion"];
+    scratch.assert_spills(&flags, sql);
+    let spilled = scratch.query(flags.iter().chain(&["--memory-limit", "16M"]), sql);
+    assert_eq!(spilled.lines(), scratch.query(flags, sql).lines());
+    assert_eq!(spilled.rows[0][0], (300 * (1 + 298 * 2)).to_string());
+}
+
+#[test]
 fn a_sweep_that_exceeds_the_memory_limit_gives_the_same_gaps() {
     let scratch = Scratch::new();
     let kernel = |n: i64| Kernel::new(["a", "b", "c"][n as usize % 3], 1 + 10 * n, 8 + 10 * n);

@@ -20,9 +20,11 @@ use crate::trace::Trace;
 /// Each run's [opening](Finding::is_opening) and findings, the most valuable first. The problems
 /// of the inputs follow.
 pub fn findings(session: &Session) -> Result<Vec<Finding>> {
+    // Within a limit, their queries cannot run beside the model.
+    let known = session.options.memory_limit.map(|_| problems(session)).transpose()?;
     let model = model::read(session)?;
     let judge = || model().map(|runs| (of_runs(session, &runs), runs));
-    let (judged, problems) = parallel::join(judge, || problems(session));
+    let (judged, problems) = parallel::join(judge, || known.map_or_else(|| problems(session), Ok));
     let ((mut findings, runs), problems) = (judged?, problems?);
     add_advice(session, runs, &mut findings)?;
     if findings.is_empty() && !problems.iter().any(|problem| problem.topic == "unfinished") {

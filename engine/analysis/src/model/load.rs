@@ -17,6 +17,8 @@ use crate::rows;
 
 /// What the model and its replays take for a piece of work.
 const WORK_BYTES: u64 = 192;
+/// What they take for a process, with its open files.
+const PROCESS_BYTES: u64 = 14 << 10;
 /// So many excerpts for each thread are held before they join their drafts.
 const EXCERPTS_PER_THREAD: usize = 16;
 
@@ -45,7 +47,8 @@ fn read_events(
     }
     let reader = Reader::new(session)?;
     let kernels = reader.table(EventView::Kernels).estimate_rows(session.catalog.recordings())?;
-    check_memory(session, kernels.saturating_mul(WORK_BYTES), 1.0)?;
+    let processes = members.len() as u64 * PROCESS_BYTES;
+    check_memory(session, kernels.saturating_mul(WORK_BYTES).saturating_add(processes), 1.0)?;
     brief(session.whole(), &mut members)?;
     fill(session, &reader, &members, &mut drafts)?;
     add_unobserved(session.whole(), &mut drafts)?;
@@ -131,7 +134,7 @@ fn fill(
 fn model_bytes(trace: &Trace) -> u64 {
     let work: usize = trace.gpus.iter().map(|gpu| gpu.work.len()).sum();
     let regions: usize = trace.processes.iter().map(|process| process.regions.len()).sum();
-    work as u64 * WORK_BYTES + (regions * size_of::<Region>()) as u64
+    PROCESS_BYTES + work as u64 * WORK_BYTES + (regions * size_of::<Region>()) as u64
 }
 
 /// `bytes` are for that share of the job.

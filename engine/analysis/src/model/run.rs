@@ -32,6 +32,10 @@ pub(crate) struct HostPlace {
 }
 
 impl Run {
+    pub fn into_names(self) -> rocpd_job::Names {
+        self.job.trace.names
+    }
+
     pub fn gpus(&self) -> std::ops::Range<usize> {
         0..self.places.len()
     }

@@ -3,12 +3,15 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, RecordBatch};
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{DataFusionError, Result, Statistics};
+use datafusion::execution::memory_pool::MemoryConsumer;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::{Distribution, EquivalenceProperties, Partitioning, PhysicalExpr};
+use datafusion::physical_plan::SpillManager;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
+use datafusion::physical_plan::metrics::SpillMetrics;
 use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet};
 use datafusion::physical_plan::statistics::{ChildStats, StatisticsArgs};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
@@ -106,18 +109,38 @@ async fn load_ranges(
     Ok(Arc::new(ranges.finish()?))
 }
 
-/// The rows are the ranges. Keeping them saves a second scan.
+/// The rows are the ranges. Keeping them saves a second scan, on disk if need be.
 async fn label_ranges(
     operation: Arc<Operation>,
-    rows: SendableRecordBatchStream,
+    mut rows: SendableRecordBatchStream,
     context: Arc<TaskContext>,
 ) -> Result<Batches> {
+    let consumer = MemoryConsumer::new("rows that wait for their depths").with_can_spill(true);
+    let memory = consumer.register(context.memory_pool());
+    let metrics = SpillMetrics::new(&ExecutionPlanMetricsSet::new(), 0);
+    let disk = SpillManager::new(context.runtime_env(), metrics, rows.schema());
     let mut ranges = RangeLoader::new(operation, context.memory_pool());
-    let mut load =
-        |batch: RecordBatch| ranges.load(&batch).and(ranges.count(&batch)).map(|()| batch);
-    let kept: Vec<_> = rows.map(|batch| -> Result<_> { Ok(load(batch?)?) }).try_collect().await?;
+    let (mut held, mut file) = (Vec::new(), None);
+    while let Some(batch) = rows.try_next().await? {
+        ranges.load(&batch)?;
+        let width = |column: &ArrayRef| column.data_type().primitive_width().unwrap_or(32);
+        let bytes = batch.num_rows() * batch.columns().iter().map(width).sum::<usize>();
+        match &mut file {
+            None if memory.try_grow(bytes).is_ok() => held.push(Ok(batch)),
+            None => {
+                _ = file.insert(disk.create_in_progress_file("depths")?).append_batch(&batch)?
+            }
+            Some(file) => _ = file.append_batch(&batch)?,
+        }
+    }
+    let file = file.map(|mut file| file.finish()).transpose()?.flatten();
+    let spilled = file.map(|file| disk.read_spill_as_stream(file, None)).transpose()?;
     let labeller = ranges.finish()?;
-    Ok(stream::iter(kept).map(move |batch| Ok(labeller.label(&batch)?)).boxed())
+    let label = move |batch: Result<RecordBatch>| {
+        let _until_the_last_batch = &memory;
+        Ok(labeller.label(&batch?)?)
+    };
+    Ok(stream::iter(held).chain(stream::iter(spilled).flatten()).map(label).boxed())
 }
 
 impl fmt::Debug for IntervalExec {

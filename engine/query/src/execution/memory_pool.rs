@@ -69,7 +69,11 @@ impl MemoryPool for Halves {
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, additional: usize) -> Result<()> {
-        if is_repartition(reservation.consumer()) {
+        // An operator with its first batch has nothing to spill, however small its fair share is.
+        let is_first = reservation.consumer().can_spill()
+            && reservation.size() == 0
+            && additional <= self.limit / 32;
+        if is_first || is_repartition(reservation.consumer()) {
             self.grow(reservation, additional);
             return Ok(());
         }

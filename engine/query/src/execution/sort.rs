@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
-use arrow::compute::{concat_batches, take};
+use arrow::compute::{concat_batches, take, take_record_batch};
 use arrow::error::ArrowError;
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
@@ -27,6 +27,8 @@ use super::sort_keys;
 
 /// A merge holds a few batches of every run, so they are small.
 const SPILLED_BATCH_ROWS: usize = 1024;
+/// A batch of fewer rows is copied before it is held.
+const FEW_ROWS: u32 = 1024;
 /// For more first rows than this, sorting all is quicker than keeping them in a heap.
 const MAX_HEAP_ROWS: usize = 20_000;
 /// Row numbers within a run have 32 bits.
@@ -89,6 +91,11 @@ impl Collector {
 
     pub fn push(&mut self, to: usize, batch: RecordBatch) -> Result<()> {
         let _timer = self.compute_time.timer();
+        // A join's few rows lie in buffers that were made for a whole batch.
+        let batch = match batch.num_rows() as u32 {
+            rows @ ..FEW_ROWS => take_record_batch(&batch, &(0..rows).collect::<UInt32Array>())?,
+            _ => batch,
+        };
         let held = &mut self.shares[to].held;
         let bytes = held.push(batch, self.sort.expr().len());
         if held.rows > MAX_RUN_ROWS || self.reservation.try_grow(bytes).is_err() {
@@ -195,8 +202,9 @@ impl Run {
     ) -> Result<Box<dyn Iterator<Item = Result<RecordBatch>> + Send>> {
         let Self { batches, rows, .. } = self;
         let evaluate = |key: &PhysicalSortExpr| {
-            let piece =
-                |batch: &RecordBatch| key.expr.evaluate(batch)?.into_array(batch.num_rows());
+            let piece = |batch: &RecordBatch| {
+                Ok(sort_keys::piece(key.expr.evaluate(batch)?.into_array(batch.num_rows())?)?)
+            };
             Ok((batches.iter().map(piece).collect::<Result<_>>()?, key.options))
         };
         let keys: Vec<_> = sort.expr().iter().map(evaluate).collect::<Result<_>>()?;

@@ -6,8 +6,9 @@
 use std::ops::{BitOr, Shl};
 
 use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::compute::SortOptions;
+use arrow::compute::{SortOptions, cast};
 use arrow::datatypes::{DataType, Float64Type, Int64Type};
+use arrow::error::ArrowError;
 use foldhash::HashMap;
 use itertools::Itertools;
 use rocpd_scan::distinct;
@@ -19,8 +20,16 @@ pub(super) const BYTES_PER_ROW: usize = 32;
 type Codes = Vec<u64>;
 
 pub(super) fn is_supported(data_type: &DataType) -> bool {
-    use DataType::{BinaryView, Float64, Int64, Utf8View};
-    matches!(data_type, Int64 | Float64 | Utf8View | BinaryView)
+    use DataType::{BinaryView, Float64, Int64, LargeBinary, Utf8View};
+    matches!(data_type, Int64 | Float64 | Utf8View | BinaryView | LargeBinary)
+}
+
+/// A piece of a key as [`order`] takes it. Values of mixed classes sort by their bytes, as blobs do.
+pub(super) fn piece(values: ArrayRef) -> Result<ArrayRef, ArrowError> {
+    match values.data_type() {
+        DataType::LargeBinary => cast(&values, &DataType::BinaryView),
+        _ => Ok(values),
+    }
 }
 
 /// The rows in sorted order, or `None` if they are in it. Each key comes in pieces, as its batches

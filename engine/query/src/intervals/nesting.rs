@@ -12,17 +12,40 @@ pub(super) struct Range {
     pub occurrence: Option<i64>,
 }
 
+/// Sorts outer ranges before inner ones.
+pub(super) type Place = (i64, Reverse<i64>, i64);
+
 impl Range {
-    /// Sorts outer ranges before inner ones.
-    fn place(&self) -> (i64, Reverse<i64>, i64) {
+    pub fn place(&self) -> Place {
         (self.start, Reverse(self.end), self.id)
+    }
+}
+
+/// Knows only how many are open, in a third of the memory of a [`Nesting`].
+pub(super) struct Depths {
+    places: Vec<Place>,
+    sorted_ends: Vec<i64>,
+}
+
+impl Depths {
+    pub fn new(mut places: Vec<Place>) -> Self {
+        places.retain(|(start, end, _)| *start < end.0);
+        places.sort();
+        let mut sorted_ends: Vec<i64> = places.iter().map(|(_, end, _)| end.0).collect();
+        sorted_ends.sort();
+        Self { places, sorted_ends }
+    }
+
+    /// How many ranges lie outside this one and are open at its start.
+    pub fn of(&self, inner: &Range) -> usize {
+        let opened = self.places.partition_point(|place| *place < inner.place());
+        opened - self.sorted_ends.partition_point(|end| *end <= inner.start)
     }
 }
 
 pub(super) struct Nesting {
     /// Outermost first.
     ranges: Vec<Range>,
-    sorted_ends: Vec<i64>,
     /// A binary tree over `ranges`, from index 1, in which a node holds the latest end below it.
     latest_ends: Vec<i64>,
 }
@@ -34,22 +57,13 @@ impl Nesting {
         ranges.sort_by_key(|range| {
             (range.place(), name_order.get(range.name as usize), range.occurrence)
         });
-        let mut sorted_ends: Vec<i64> = ranges.iter().map(|range| range.end).collect();
-
         let leaves = ranges.len().next_power_of_two();
         let mut latest_ends = vec![i64::MIN; 2 * leaves];
-        latest_ends[leaves..][..ranges.len()].copy_from_slice(&sorted_ends);
+        latest_ends[leaves..].iter_mut().zip(&ranges).for_each(|(end, range)| *end = range.end);
         for node in (1..leaves).rev() {
             latest_ends[node] = latest_ends[2 * node].max(latest_ends[2 * node + 1]);
         }
-        sorted_ends.sort();
-        Self { ranges, sorted_ends, latest_ends }
-    }
-
-    /// How many ranges lie outside this one and are open at its start.
-    pub fn depth(&self, inner: &Range) -> usize {
-        let opened = self.ranges.partition_point(|range| range.place() < inner.place());
-        opened - self.sorted_ends.partition_point(|end| *end <= inner.start)
+        Self { ranges, latest_ends }
     }
 
     /// Fills `open` with the ranges that hold the instant, outermost first.

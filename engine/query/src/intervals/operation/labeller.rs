@@ -12,11 +12,12 @@ use crate::Result;
 use crate::functions::as_text;
 use crate::intervals::Operator;
 use crate::intervals::dictionary::Dictionary;
-use crate::intervals::nesting::{Nesting, Range};
-use crate::types::Values;
+use crate::intervals::nesting::{Depths, Nesting, Place, Range};
 
 /// A range, its share of a [`Nesting`], and the slack of a growing vector.
 const BYTES_PER_RANGE: usize = 3 * size_of::<Range>();
+/// The same for [`Depths`].
+const BYTES_PER_PLACE: usize = 2 * size_of::<Place>();
 
 /// Takes in the ranges.
 pub(crate) struct RangeLoader {
@@ -30,6 +31,8 @@ struct Loaded {
     keys: Dictionary,
     names: Dictionary,
     by_key: Vec<Vec<Range>>,
+    /// In place of those, for depths.
+    places: Vec<Vec<Place>>,
 }
 
 impl RangeLoader {
@@ -42,38 +45,33 @@ impl RangeLoader {
         if batch.num_rows() == 0 {
             return Ok(());
         }
-        self.memory.try_grow(batch.num_rows() * BYTES_PER_RANGE)?;
         let operation = &self.operation;
+        let is_depth = operation.operator == Operator::Depth;
+        let bytes = if is_depth { BYTES_PER_PLACE } else { BYTES_PER_RANGE };
+        self.memory.try_grow(batch.num_rows() * bytes)?;
         let (keys, runs) = operation.key_runs(batch)?;
         let loaded = &mut self.loaded;
-        let names = match operation.operator {
-            Operator::Depth => Vec::new(),
-            _ => loaded.names.add_column(operation.column(batch, "name")?)?,
+        let names = match is_depth {
+            true => Vec::new(),
+            false => loaded.names.add_column(operation.column(batch, "name")?)?,
         };
         let ranges = read_ranges(operation, batch, &names)?;
         for run in runs {
-            let key = loaded.keys.add(&keys, run.start) as usize;
-            if key == loaded.by_key.len() {
-                loaded.by_key.push(Vec::new());
+            let (key, ranges) = (loaded.keys.add(&keys, run.start), ranges[run].iter().flatten());
+            match is_depth {
+                true => shelf(&mut loaded.places, key).extend(ranges.map(Range::place)),
+                false => shelf(&mut loaded.by_key, key).extend(ranges),
             }
-            loaded.by_key[key].extend(ranges[run].iter().flatten());
         }
         Ok(self.memory.try_grow(loaded.keys.take_growth() + loaded.names.take_growth())?)
     }
 
-    /// Counts a batch that the caller keeps for as long as the ranges.
-    pub fn count(&self, batch: &RecordBatch) -> Result<()> {
-        let width = |column: &ArrayRef| column.data_type().primitive_width().unwrap_or(32);
-        Ok(self
-            .memory
-            .try_grow(batch.num_rows() * batch.columns().iter().map(width).sum::<usize>())?)
-    }
-
     pub fn finish(self) -> Result<Labeller> {
-        let Loaded { keys, names, by_key } = self.loaded;
+        let Loaded { keys, names, by_key, places } = self.loaded;
         let order = names.order();
         Ok(Labeller {
             nestings: by_key.into_iter().map(|ranges| Nesting::new(ranges, &order)).collect(),
+            depths: places.into_iter().map(Depths::new).collect(),
             name_column: names.column(0, &self.operation.name_type)?,
             operation: self.operation,
             keys,
@@ -81,6 +79,11 @@ impl RangeLoader {
             _memory: self.memory,
         })
     }
+}
+
+fn shelf<T>(by_key: &mut Vec<Vec<T>>, key: u32) -> &mut Vec<T> {
+    by_key.resize_with(by_key.len().max(key as usize + 1), Vec::new);
+    &mut by_key[key as usize]
 }
 
 fn read_ranges(
@@ -110,35 +113,38 @@ pub(crate) struct Labeller {
     keys: Dictionary,
     names: Dictionary,
     name_column: ArrayRef,
-    /// By key.
+    /// By key. The operator needs one of the two.
     nestings: Vec<Nesting>,
+    depths: Vec<Depths>,
     _memory: MemoryReservation,
 }
 
 impl Labeller {
     pub fn label(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let (keys, runs) = self.operation.key_runs(batch)?;
-        let nestings = runs.into_iter().flat_map(|run| self.nestings_of(&keys, run)).collect_vec();
         match self.operation.operator {
-            Operator::Depth => self.depth(batch, &nestings),
-            Operator::Within => self.within(batch, &nestings),
-            _ => self.enclosing(batch, &nestings),
+            Operator::Depth => self.depth(batch, &self.of_each_row(batch, &self.depths)?),
+            Operator::Within => self.within(batch, &self.of_each_row(batch, &self.nestings)?),
+            _ => self.enclosing(batch, &self.of_each_row(batch, &self.nestings)?),
         }
     }
 
-    fn nestings_of<'a>(
-        &'a self,
-        keys: &[Values],
-        run: std::ops::Range<usize>,
-    ) -> impl Iterator<Item = Option<&'a Nesting>> + use<'a> {
-        let key = self.keys.find(keys, run.start);
-        std::iter::repeat_n(key.map(|key| &self.nestings[key as usize]), run.len())
+    fn of_each_row<'a, T>(
+        &self,
+        batch: &RecordBatch,
+        by_key: &'a [T],
+    ) -> Result<Vec<Option<&'a T>>> {
+        let (keys, runs) = self.operation.key_runs(batch)?;
+        let of_run = |run: std::ops::Range<usize>| {
+            let key = self.keys.find(&keys, run.start);
+            std::iter::repeat_n(key.map(|key| &by_key[key as usize]), run.len())
+        };
+        Ok(runs.into_iter().flat_map(of_run).collect())
     }
 
-    fn depth(&self, batch: &RecordBatch, nestings: &[Option<&Nesting>]) -> Result<RecordBatch> {
+    fn depth(&self, batch: &RecordBatch, of_rows: &[Option<&Depths>]) -> Result<RecordBatch> {
         let ranges = read_ranges(&self.operation, batch, &[])?;
-        let depths: Int64Array = std::iter::zip(ranges, nestings)
-            .map(|(range, &nesting)| Some(nesting?.depth(&range?) as i64))
+        let depths: Int64Array = std::iter::zip(ranges, of_rows)
+            .map(|(range, &depths)| Some(depths?.of(&range?) as i64))
             .collect();
         self.operation.batch(batch.num_rows(), |name| match name {
             "depth" => Ok(Arc::new(depths.clone())),
