@@ -10,6 +10,7 @@ const PAGE: &str = include_str!("../web/index.html");
 const OWN: &[(&str, &str)] = web_files![
     "address.js",
     "findings.js",
+    "head_start.js",
     "icon.svg",
     "kernels.js",
     "main.js",
