@@ -24,6 +24,8 @@ const POLICY: &str =
 
 /// Further rows of a page with charts go in as JSON, which a browser reads many times faster.
 const MAX_MARKUP_ROWS: usize = 1_000;
+/// A report is for reading, and its tables are sorted with the most telling rows first.
+const MAX_REPORT_ROWS: usize = 10_000;
 const MAX_PREVIEW_ROWS: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,11 +56,13 @@ pub(crate) fn write(document: &Document, page: Page, out: &mut dyn Write) -> Res
     if page == Page::Report {
         document.charts.iter().try_for_each(|chart| write_chart("section", chart, out))?;
     }
+    let is_for_reading = page == Page::Report && document.has_charts() && document.query.is_none();
+    let most_rows = if is_for_reading { MAX_REPORT_ROWS } else { usize::MAX };
     for table in document.tables {
         if page == Page::Dashboard {
             writeln!(out, "<section class=\"dashboard\" hidden></section>")?;
         }
-        write_section(table, page, out)?;
+        write_section(table, page, most_rows, out)?;
     }
     if page != Page::Preview {
         writeln!(out, "<script type=\"module\">\n{}</script>", web::joined(".js"))?;
@@ -179,8 +183,9 @@ fn write_chart(tag: &str, chart: &Chart, out: &mut dyn Write) -> Result<()> {
     )?)
 }
 
-fn write_section(table: &Table, page: Page, out: &mut dyn Write) -> Result<()> {
-    let row_count = table.batches.num_rows();
+fn write_section(table: &Table, page: Page, most_rows: usize, out: &mut dyn Write) -> Result<()> {
+    let all_rows = table.batches.num_rows();
+    let row_count = all_rows.min(most_rows);
     let markup_rows = row_count.min(match page {
         Page::Table => usize::MAX,
         Page::Report | Page::Dashboard => MAX_MARKUP_ROWS,
@@ -193,6 +198,10 @@ fn write_section(table: &Table, page: Page, out: &mut dyn Write) -> Result<()> {
     )?;
     if let Some(note) = &table.note {
         write!(out, "<p class=\"note\">{}</p>", escape(note))?;
+    }
+    if row_count < all_rows {
+        let part = format!("This page holds the first {row_count} of {all_rows} rows.");
+        write!(out, "<p class=\"note\">{part} The format csv has them all.</p>")?;
     }
     writeln!(out, "</div></div>\n<div class=\"scroll\">")?;
     let classes = if page == Page::Dashboard { "dataframe dashboard-table" } else { "dataframe" };

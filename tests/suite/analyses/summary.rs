@@ -215,3 +215,16 @@ fn the_charts_figures_follow_each_hosts_own_clock() {
     assert_eq!(overview.devices[0].busy_percent[198..], [0.0, 100.0].map(Some));
     assert_eq!(overview.devices[1].busy_percent[..3], [Some(100.0), Some(100.0), None]);
 }
+
+#[test]
+fn the_page_with_the_charts_holds_the_top_rows_and_says_so() {
+    let scratch = rocpd_tests::Scratch::new();
+    scratch.profile("a.db", &rocpd_benchmarks::requests(10_500));
+    scratch.rocpd(["summary", "a.db", "-f", "html", "-d", "out"]).succeeds();
+    let page = |name: &str| String::from_utf8(scratch.bytes(format!("out/{name}.html"))).unwrap();
+    let requests = |page: &str| page.matches("request ").count();
+    let summary = page("summary");
+    assert!(summary.contains("This page holds the first 10000 of 10500 rows."));
+    assert!((10_000..10_500).contains(&requests(&summary)), "{}", requests(&summary));
+    assert!(requests(&page("markers_summary")) >= 10_500);
+}
