@@ -19,7 +19,7 @@ static ADDRESSES: LazyLock<[String; 2]> = LazyLock::new(|| {
         options.token_file = Some(token_file());
         let worker = Worker::bind("127.0.0.1:0", &options).expect("a worker");
         let address = worker.address();
-        std::thread::spawn(|| worker.serve());
+        std::thread::spawn(|| worker.with_errands(vec![rocpd_analysis::ERRANDS]).serve());
         address
     })
 });
