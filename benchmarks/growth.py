@@ -17,7 +17,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import Run, run, warm
+from measure import Run, generated, run
 
 SPARE_MEGABYTES = 100
 MAX_GROWTH = 12
@@ -58,12 +58,9 @@ CASES = {
 
 
 def profile(programs: Path, profiles: Path, arguments: str) -> Path:
-    """Its folder, generated if need be, and in the page cache."""
-    workload, *options = arguments.split()
-    folder = profiles / "".join([workload, *options])
-    if not folder.exists():
-        run([programs / "rocpd-generate", workload, folder, *options])
-    warm(folder.rglob("*.db"))
+    """Its folder, which is named after the generator's arguments."""
+    folder = profiles / arguments.replace(" ", "")
+    generated(programs, folder, arguments.split())
     return folder
 
 

@@ -67,6 +67,17 @@ def warm(paths: Iterable[Path]) -> None:
                 pass
 
 
+def generated(programs: Path, folder: Path, arguments: Sequence[str]) -> list[Path]:
+    """The databases of a profile, which is generated if need be, in the page cache."""
+    if not folder.exists():
+        unfinished = folder.with_name(f"{folder.name}.unfinished")
+        run([programs / "rocpd-generate", *arguments, unfinished])
+        unfinished.rename(folder)
+    files = sorted(folder.rglob("*.db"))
+    warm(files)
+    return files
+
+
 def chill(paths: Iterable[Path]) -> None:
     """Drops files from the page cache."""
     for path in paths:

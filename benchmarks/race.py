@@ -23,7 +23,7 @@ from pathlib import Path
 
 import convert
 import summary
-from measure import Run, chill, quickest, quickest_call, run, warm
+from measure import Run, chill, generated, quickest, quickest_call, run
 from peers import COUNTERS, QUERIES, DuckDB, Query, Totals, add_up, ask_sqlite
 
 WORKLOADS = {
@@ -57,15 +57,7 @@ class Races:
         self.rocpd = self.programs / "rocpd"
 
     def files(self, workload: str) -> list[Path]:
-        """The databases of a workload, which is generated if need be, in the page cache."""
-        folder = self.folder / workload
-        if not folder.exists():
-            unfinished = folder.with_suffix(".unfinished")
-            run([self.programs / "rocpd-generate", *WORKLOADS[workload], unfinished])
-            unfinished.rename(folder)
-        files = sorted(folder.rglob("*.db"))
-        warm(files)
-        return files
+        return generated(self.programs, self.folder / workload, WORKLOADS[workload])
 
     def query(self, inputs: list[Path], query: Query) -> list[str | Path]:
         return [

@@ -21,7 +21,7 @@ import sys
 import time
 from pathlib import Path
 
-from measure import run, warm
+from measure import generated
 from playwright.sync_api import Browser, Page, sync_playwright
 
 # The generator's arguments, and the seconds that the first timeline may take.
@@ -128,10 +128,7 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
         for name in arguments.only:
             folder = arguments.folder / name
-            if not folder.exists():
-                workload, *options = WORKLOADS[name][0]
-                run([arguments.programs / "rocpd-generate", workload, folder, *options])
-            warm(folder.rglob("*.db"))
+            generated(arguments.programs, folder, WORKLOADS[name][0])
             if not measure(browser, arguments.programs / "rocpd", name, folder):
                 missed.append(name)
     if missed:
