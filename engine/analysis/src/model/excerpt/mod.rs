@@ -1,7 +1,7 @@
 //! What the model needs of one process, read in one pass over its events.
 //!
 //! It reads scans and not views, which would each read all calls again. So it applies the rules of
-//! `gpu_work`, `timed_regions` and `launch_sites` itself, and a test holds it to them.
+//! `gpu_work`, `timed_regions` and `launch_sites` itself. A test holds its work to `gpu_work`.
 
 mod launches;
 mod messages;
