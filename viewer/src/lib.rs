@@ -5,7 +5,6 @@
 
 mod assets;
 mod guard;
-mod lazy;
 mod routes;
 mod site;
 mod sql;

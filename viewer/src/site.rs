@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use rocpd_query::{Answer, Result, Session};
+use rocpd_query::{Answer, Lazy, Result, Session};
 use rocpd_report::{Batches, Report, Scope};
 use serde_json::{Value, json};
 
-use crate::lazy::Lazy;
 use crate::timeline::Timeline;
 
 /// What the viewer shows in the same way as the saved reports do.
@@ -34,7 +33,7 @@ impl Site {
     }
 
     pub fn findings(&self, session: &Session) -> Result<Arc<Value>> {
-        self.findings.get(session, || {
+        self.findings.get("findings", session.monitor(), || {
             let report = (self.content.diagnose)(session)?;
             let Report { notes, opening_chart, findings, .. } = report;
             Ok(json!({ "notes": notes, "chart": opening_chart, "findings": findings }))
@@ -42,6 +41,6 @@ impl Site {
     }
 
     pub fn timeline(&self, session: &Session) -> Result<Arc<Timeline>> {
-        self.timeline.get(session, || Timeline::read(session))
+        self.timeline.get("timeline", session.monitor(), || Timeline::read(session))
     }
 }

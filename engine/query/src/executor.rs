@@ -107,8 +107,8 @@ impl Executor {
         Ok(self.block_on(monitor, stages)?.unwrap_or_else(local))
     }
 
-    /// Hands `run` a plan, and then one that joins by sorting if a hash join outgrew the memory
-    /// limit. Sorts spill to disk, and DataFusion's hash tables do not.
+    /// Hands `run` a plan, and then one that joins by sorting if that outgrew the memory limit.
+    /// A hash join cannot spill if its order matters, or if one key has too many rows.
     fn within_memory<T>(
         &self,
         state: &SessionState,

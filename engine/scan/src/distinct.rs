@@ -5,11 +5,17 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt32Array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, ByteView, GenericByteViewArray, MAX_INLINE_VIEW_LEN,
+    NullBufferBuilder, UInt32Array,
+};
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::compute::{take, take_arrays};
-use arrow::datatypes::{ArrowNativeType, DataType, Float64Type, Int64Type, ToByteSlice};
+use arrow::datatypes::{
+    ArrowNativeType, ByteViewType, DataType, Float64Type, Int64Type, ToByteSlice,
+};
 use arrow::error::ArrowError;
+use foldhash::HashMap;
 use itertools::Itertools;
 
 /// Groups of rows that are certainly equal. Two groups may still hold equal text.
@@ -76,6 +82,54 @@ pub fn compact(column: ArrayRef) -> Result<ArrayRef, ArrowError> {
         Some(texts) => Ok(Arc::new(texts.gc()) as ArrayRef),
         None => Ok(Arc::new(used[0].as_binary_view().gc())),
     })
+}
+
+/// One column of these pieces, in which equal views stay equal.
+///
+/// Arrow's `concat` lists a shared buffer once for each piece. After a few joins, every batch would
+/// then carry millions of them.
+pub fn concat(pieces: &[ArrayRef]) -> Result<ArrayRef, ArrowError> {
+    match pieces {
+        [first, _, ..] if *first.data_type() == DataType::Utf8View => {
+            Ok(Arc::new(concat_views(pieces.iter().map(AsArray::as_string_view))))
+        }
+        [first, _, ..] if *first.data_type() == DataType::BinaryView => {
+            Ok(Arc::new(concat_views(pieces.iter().map(AsArray::as_binary_view))))
+        }
+        _ => arrow::compute::concat(&pieces.iter().map(AsRef::as_ref).collect_vec()),
+    }
+}
+
+fn concat_views<'a, T: ByteViewType>(
+    pieces: impl Iterator<Item = &'a GenericByteViewArray<T>> + Clone,
+) -> GenericByteViewArray<T> {
+    let rows = pieces.clone().map(Array::len).sum();
+    let (mut views, mut nulls) = (Vec::with_capacity(rows), NullBufferBuilder::new(rows));
+    let (mut buffers, mut places) = (Vec::new(), HashMap::default());
+    for piece in pieces {
+        let place_of = |buffer: &Buffer| {
+            *places.entry((buffer.as_ptr(), buffer.len())).or_insert_with(|| {
+                buffers.push(buffer.clone());
+                buffers.len() as u32 - 1
+            })
+        };
+        let moved = piece.data_buffers().iter().map(place_of).collect_vec();
+        views.extend(piece.views().iter().map(|&view| match ByteView::from(view) {
+            long if long.length > MAX_INLINE_VIEW_LEN => {
+                // The view of a NULL may point anywhere.
+                moved
+                    .get(long.buffer_index as usize)
+                    .map_or(0, |&place| long.with_buffer_index(place).as_u128())
+            }
+            _ => view,
+        }));
+        match piece.nulls() {
+            Some(own) => nulls.append_buffer(own),
+            None => nulls.append_n_non_nulls(piece.len()),
+        }
+    }
+    // SAFETY: Each view is one of a valid array, and points to the same bytes as it did there.
+    unsafe { GenericByteViewArray::new_unchecked(views.into(), buffers, nulls.finish()) }
 }
 
 /// Where the long values of a column of text or blobs lie.
@@ -189,4 +243,23 @@ fn hash(key: u128, group: u32) -> usize {
     let high = (key >> 64) as u64 ^ 0xD6E8_FEB8_6659_FD93 ^ (u64::from(group) << 16);
     let product = u128::from(low) * u128::from(high);
     ((product >> 64) as u64 ^ (product >> 24) as u64) as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::StringViewArray;
+
+    use super::*;
+
+    #[test]
+    fn joined_pieces_list_each_buffer_once() {
+        let texts = |long| StringViewArray::from(vec![Some(long), None, Some("short")]);
+        let (one, other) = (texts("the first long text"), texts("the second long text"));
+        let pieces = [one.clone(), other.slice(0, 2), one.slice(0, 1), other.slice(2, 1)];
+        let joined = concat(&pieces.clone().map(|it| Arc::new(it) as ArrayRef)).unwrap();
+        joined.to_data().validate_full().unwrap();
+        let joined = joined.as_string_view();
+        assert!(joined.iter().eq(pieces.iter().flatten()));
+        assert_eq!((joined.data_buffers().len(), joined.views()[0]), (2, joined.views()[5]));
+    }
 }

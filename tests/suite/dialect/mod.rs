@@ -2,6 +2,7 @@
 
 mod files;
 mod grammar;
+mod large_joins;
 mod limits;
 mod many_rows;
 mod random;
@@ -29,11 +30,6 @@ impl Engines {
     }
 
     fn on(workers: Option<&Workers>, setup: &str, engine: Engine) -> Self {
-        let sqlite = Connection::open_in_memory().unwrap();
-        sqlite.execute_batch(setup).unwrap();
-        let scratch = Scratch::new();
-        let path = scratch.profile("tables.db", &Profile::new());
-        Connection::open(&path).unwrap().execute_batch(&format!("BEGIN; {setup}; COMMIT")).unwrap();
         let mut options = Options::default();
         // Several partitions, so that states are saved and merged.
         (options.engine, options.threads) = (engine, Some(3));
@@ -41,7 +37,16 @@ impl Engines {
             options.workers = workers.addresses.clone();
             options.token_file = Some(workers.token_file());
         }
-        let session = rocpd_analysis::open(&[path.to_str().unwrap()], &options).unwrap();
+        Self::with(setup, &options)
+    }
+
+    fn with(setup: &str, options: &Options) -> Self {
+        let sqlite = Connection::open_in_memory().unwrap();
+        sqlite.execute_batch(setup).unwrap();
+        let scratch = Scratch::new();
+        let path = scratch.profile("tables.db", &Profile::new());
+        Connection::open(&path).unwrap().execute_batch(&format!("BEGIN; {setup}; COMMIT")).unwrap();
+        let session = rocpd_analysis::open(&[path.to_str().unwrap()], options).unwrap();
         Self { sqlite, session, _scratch: scratch }
     }
 

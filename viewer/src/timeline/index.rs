@@ -5,14 +5,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use rocpd_query::table::for_each_row;
-use rocpd_query::{Error, Result, Session};
+use rocpd_query::{Error, Lazy, Result, Session};
 use serde::Serialize;
 
 use super::process::{Process, by_guid};
 use super::series::Series;
 use super::strips::{self, Strip};
 use super::tracks::Tracks;
-use crate::lazy::Lazy;
 
 /// Beyond this, the opened recordings that were drawn longest ago are forgotten, to be read again.
 const MAX_OPENED_BYTES: usize = 400 << 20;
@@ -106,7 +105,7 @@ impl Timeline {
         read: impl FnOnce() -> Result<(usize, T)>,
     ) -> Result<Arc<T>> {
         let mut bytes = 0;
-        let value = kept.get(session, || {
+        let value = kept.get("process", session.monitor(), || {
             let value;
             (bytes, value) = read()?;
             Ok(value)

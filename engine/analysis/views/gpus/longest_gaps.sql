@@ -6,7 +6,7 @@ SELECT
   hostname,
   agent_abs_index, -- The GPU, within its host.
   start,
-  "end",
+  gap."end",
   duration,
   previous_name, -- The kernel or copy whose end began the gap.
   next_name, -- The kernel or copy whose start ended it.
@@ -15,7 +15,8 @@ SELECT
   cause, -- As in `gpu_gaps`.
   host_activity -- The innermost range or call that fills most of it.
 FROM (
-  SELECT *, row_number() OVER (PARTITION BY run ORDER BY duration DESC, device, start) AS place FROM gpu_gaps
-)
+  SELECT *, device, row_number() OVER (PARTITION BY run ORDER BY duration DESC, device, start) AS place FROM idle_time
+) gap
+LEFT JOIN gap_reasons reason ON reason.device = gap.device AND reason."end" = gap."end"
 WHERE place <= 20
 ORDER BY run, place;

@@ -86,7 +86,7 @@ impl AnswerBuilder {
 
     /// Keeps all answers within a share of the session's memory. The rest goes to a temporary file.
     pub(crate) fn with_memory(self, limit: u64) -> Self {
-        Self { most_of_all: (limit / 4).min(MAX_HELD_BYTES as u64) as usize, ..self }
+        Self { most_of_all: (limit / 8).min(MAX_HELD_BYTES as u64) as usize, ..self }
     }
 
     pub(crate) fn push_record_batch(&mut self, batch: RecordBatch) -> Result<()> {

@@ -14,6 +14,7 @@ use rocpd_sources::source::Batch;
 use crate::{Engine, Error, Result};
 
 pub(crate) use builder::AnswerBuilder;
+pub(crate) use spill::{Extent, SpillFile};
 
 /// The complete result of a statement, which can be read any number of times.
 ///
@@ -34,7 +35,7 @@ pub struct Answer {
 #[derive(Debug)]
 enum Piece {
     Held(Batch),
-    Spilled(spill::Extent),
+    Spilled(Extent),
 }
 
 impl Answer {

@@ -13,25 +13,25 @@ use rocpd_sources::source::Batch;
 
 use crate::{Error, Result};
 
-pub(super) struct SpillFile {
+pub(crate) struct SpillFile {
     file: Arc<File>,
     length: u64,
 }
 
 /// One batch, as an Arrow stream of its own.
 #[derive(Debug)]
-pub(super) struct Extent {
+pub(crate) struct Extent {
     file: Arc<File>,
     offset: u64,
     length: usize,
 }
 
 impl SpillFile {
-    pub(super) fn create() -> Result<Self> {
+    pub(crate) fn create() -> Result<Self> {
         Ok(Self { file: Arc::new(tempfile::tempfile().map_err(Error::temporary_file)?), length: 0 })
     }
 
-    pub(super) fn write(&mut self, batch: &Batch) -> Result<Extent> {
+    pub(crate) fn write(&mut self, batch: &Batch) -> Result<Extent> {
         let columns = batch.columns.iter().map(|column| ("", compact(column), true));
         let batch = RecordBatch::try_from_iter_with_nullable(columns)?;
         let mut writer = StreamWriter::try_new(Vec::new(), &batch.schema())?;
@@ -45,7 +45,7 @@ impl SpillFile {
 }
 
 impl Extent {
-    pub(super) fn read(&self) -> Result<Batch> {
+    pub(crate) fn read(&self) -> Result<Batch> {
         let mut bytes = vec![0; self.length];
         self.file.read_exact_at(&mut bytes, self.offset).map_err(Error::temporary_file)?;
         let batch = StreamReader::try_new(bytes.as_slice(), None)?.next();

@@ -141,7 +141,7 @@ impl Piece {
 /// Each partition gives a consecutive share of the pieces.
 pub(crate) struct AnswerExec {
     pub pieces: Vec<Piece>,
-    rows: u64,
+    pub rows: u64,
     properties: Arc<PlanProperties>,
 }
 

@@ -9,9 +9,7 @@ use datafusion::common::{DataFusionError, Result, Statistics};
 use datafusion::execution::memory_pool::MemoryConsumer;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::{Distribution, EquivalenceProperties, Partitioning, PhysicalExpr};
-use datafusion::physical_plan::SpillManager;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
-use datafusion::physical_plan::metrics::SpillMetrics;
 use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet};
 use datafusion::physical_plan::statistics::{ChildStats, StatisticsArgs};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
@@ -21,8 +19,10 @@ use datafusion::physical_plan::{
 };
 use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt, stream};
+use rocpd_sources::source::Batch;
 
 use super::replacement::{Batches, Plan};
+use crate::answer::{Extent, SpillFile};
 use crate::intervals::{Labeller, Operation, Operator, RangeLoader, Sweeper};
 
 type Loading = Shared<BoxFuture<'static, Result<Arc<Labeller>, Arc<DataFusionError>>>>;
@@ -117,30 +117,30 @@ async fn label_ranges(
 ) -> Result<Batches> {
     let consumer = MemoryConsumer::new("rows that wait for their depths").with_can_spill(true);
     let memory = consumer.register(context.memory_pool());
-    let metrics = SpillMetrics::new(&ExecutionPlanMetricsSet::new(), 0);
-    let disk = SpillManager::new(context.runtime_env(), metrics, rows.schema());
     let mut ranges = RangeLoader::new(operation, context.memory_pool());
-    let (mut held, mut file) = (Vec::new(), None);
+    let (mut held, mut spilled, mut file) = (Vec::new(), Vec::new(), None);
     while let Some(batch) = rows.try_next().await? {
         ranges.load(&batch)?;
         let width = |column: &ArrayRef| column.data_type().primitive_width().unwrap_or(32);
         let bytes = batch.num_rows() * batch.columns().iter().map(width).sum::<usize>();
+        if file.is_none() && memory.try_grow(bytes).is_err() {
+            file = Some(SpillFile::create()?);
+        }
+        let (rows, columns) = (batch.num_rows(), batch.columns().to_vec());
         match &mut file {
-            None if memory.try_grow(bytes).is_ok() => held.push(Ok(batch)),
-            None => {
-                _ = file.insert(disk.create_in_progress_file("depths")?).append_batch(&batch)?
-            }
-            Some(file) => _ = file.append_batch(&batch)?,
+            Some(file) => spilled.push(file.write(&Batch { rows, columns })?),
+            None => held.push(Ok(batch)),
         }
     }
-    let file = file.map(|mut file| file.finish()).transpose()?.flatten();
-    let spilled = file.map(|file| disk.read_spill_as_stream(file, None)).transpose()?;
+    let schema = rows.schema();
+    let read =
+        move |piece: Extent| Ok(RecordBatch::try_new(schema.clone(), piece.read()?.columns)?);
     let labeller = ranges.finish()?;
     let label = move |batch: Result<RecordBatch>| {
         let _until_the_last_batch = &memory;
         Ok(labeller.label(&batch?)?)
     };
-    Ok(stream::iter(held).chain(stream::iter(spilled).flatten()).map(label).boxed())
+    Ok(stream::iter(held.into_iter().chain(spilled.into_iter().map(read))).map(label).boxed())
 }
 
 impl fmt::Debug for IntervalExec {

@@ -5,9 +5,12 @@ mod constant_keys;
 mod errands;
 mod group_by_id;
 mod groups;
+mod hash_join;
+mod held;
 mod in_order;
 mod interval_call;
 mod interval_exec;
+mod join_sides;
 mod joins;
 mod logical;
 mod memory_pool;
@@ -58,6 +61,8 @@ const MAX_MERGED_FILES: usize = 8;
 pub(crate) fn session_state(resources: &Resources) -> crate::Result<SessionState> {
     let mut rules = PhysicalOptimizer::new().rules;
     rules.insert(0, Arc::new(joins::JoinConstants));
+    let selection = rules.iter().position(|rule| rule.name() == "join_selection");
+    rules.insert(selection.map_or(1, |at| at + 1), Arc::new(join_sides::SmallSideIsHeld));
     // These find a column by its name, which both sides of a join may have, and so can filter the
     // wrong one. The logical plan has moved the filters already.
     rules.retain(|rule| !rule.name().starts_with("FilterPushdown"));
@@ -107,7 +112,7 @@ pub(crate) fn finish(plan: Plan) -> Result<Plan> {
 
 /// Applies our rules to the part of an optimised plan that runs in this process.
 pub(crate) fn finish_partitions(plan: Plan) -> Result<Plan> {
-    in_order::apply(speed_up(plan)?, true)
+    hash_join::replace_all(in_order::apply(speed_up(plan)?, true)?)
 }
 
 /// Puts quicker operators in the place of some, and leaves the partitions as they are.

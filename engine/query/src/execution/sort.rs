@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
-use arrow::compute::{concat_batches, take, take_record_batch};
+use arrow::compute::take;
 use arrow::error::ArrowError;
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
@@ -16,19 +16,17 @@ use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::sorts::streaming_merge::{SortedSpillFile, StreamingMergeBuilder};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{ExecutionPlan, SpillManager};
-use foldhash::HashSet;
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 use rocpd_scan::distinct;
 use rocpd_sources::source::Part;
 
+use super::held::Held;
 use super::replacement::{Batches, Plan, Replacement, Work, operator};
 use super::sort_keys;
 
 /// A merge holds a few batches of every run, so they are small.
 const SPILLED_BATCH_ROWS: usize = 1024;
-/// A batch of fewer rows is copied before it is held.
-const FEW_ROWS: u32 = 1024;
 /// For more first rows than this, sorting all is quicker than keeping them in a heap.
 const MAX_HEAP_ROWS: usize = 20_000;
 /// Row numbers within a run have 32 bits.
@@ -73,7 +71,9 @@ pub(super) struct Collector {
 /// What one [`Collector`] has for one sort.
 #[derive(Default)]
 pub(super) struct Share {
-    held: Run,
+    held: Held,
+    /// What holding and sorting those rows takes.
+    bytes: usize,
     spilled: Vec<SortedSpillFile>,
     reservation: Option<MemoryReservation>,
 }
@@ -91,14 +91,11 @@ impl Collector {
 
     pub fn push(&mut self, to: usize, batch: RecordBatch) -> Result<()> {
         let _timer = self.compute_time.timer();
-        // A join's few rows lie in buffers that were made for a whole batch.
-        let batch = match batch.num_rows() as u32 {
-            rows @ ..FEW_ROWS => take_record_batch(&batch, &(0..rows).collect::<UInt32Array>())?,
-            _ => batch,
-        };
-        let held = &mut self.shares[to].held;
-        let bytes = held.push(batch, self.sort.expr().len());
-        if held.rows > MAX_RUN_ROWS || self.reservation.try_grow(bytes).is_err() {
+        let share = &mut self.shares[to];
+        let row_bytes = sort_keys::BYTES_PER_ROW + size_of::<u64>() * self.sort.expr().len();
+        let bytes = batch.num_rows() * row_bytes + share.held.push(batch)?;
+        share.bytes += bytes;
+        if share.held.rows > MAX_RUN_ROWS || self.reservation.try_grow(bytes).is_err() {
             self.shares.iter_mut().try_for_each(|share| share.spill(&self.sort, &self.disk))?;
             self.reservation.free();
         }
@@ -107,7 +104,7 @@ impl Collector {
 
     pub fn finish(mut self) -> Vec<Share> {
         for share in &mut self.shares {
-            share.reservation = Some(self.reservation.split(share.held.bytes));
+            share.reservation = Some(self.reservation.split(share.bytes));
         }
         self.shares
     }
@@ -128,9 +125,8 @@ impl Share {
         let _timer = work.compute_time.timer();
         let rows: usize = shares.iter().map(|share| share.held.rows).sum();
         if rows <= MAX_RUN_ROWS && shares.iter().all(|share| share.spilled.is_empty()) {
-            let held = shares.iter_mut().flat_map(|share| share.held.batches.drain(..));
-            let all = Run { batches: held.collect(), rows, ..Run::default() };
-            let sorted = all.sorted(sort, work.context.session_config().batch_size())?;
+            let all = shares.iter_mut().flat_map(|share| share.held.batches.drain(..)).collect();
+            let sorted = sorted(all, sort, work.context.session_config().batch_size())?;
             // The memory goes back with the last batch.
             let release = std::iter::once(shares).filter_map(|_| None);
             return Ok(stream::iter(sorted.chain(release)).boxed());
@@ -149,8 +145,14 @@ impl Share {
     }
 
     fn spill(&mut self, sort: &SortExec, disk: &SpillManager) -> Result<()> {
-        self.spilled.extend(std::mem::take(&mut self.held).spill(sort, disk)?);
-        self.reservation = None;
+        let mut file = disk.create_in_progress_file("sorting")?;
+        let mut max_record_batch_memory = 0;
+        for batch in sorted(std::mem::take(&mut self.held), sort, SPILLED_BATCH_ROWS)? {
+            max_record_batch_memory = max_record_batch_memory.max(file.append_batch(&batch?)?);
+        }
+        let run = file.finish()?.map(|file| SortedSpillFile { file, max_record_batch_memory });
+        self.spilled.extend(run);
+        (self.bytes, self.reservation) = (0, None);
         Ok(())
     }
 }
@@ -165,69 +167,28 @@ fn disk(sort: &SortExec, work: &Work) -> SpillManager {
     SpillManager::new(work.context.runtime_env(), metrics, sort.schema())
 }
 
-/// Rows that are sorted together in memory.
-#[derive(Default)]
-struct Run {
-    batches: Vec<RecordBatch>,
-    rows: usize,
-    bytes: usize,
-    /// The addresses of the buffers of text that have been counted. Batches share them.
-    buffers: HashSet<usize>,
-}
-
-impl Run {
-    /// Gives the memory that holding and sorting the batch will take.
-    fn push(&mut self, batch: RecordBatch, keys: usize) -> usize {
-        let rows = batch.num_rows();
-        // A column counts twice, as it is copied once. Its buffers of text are not.
-        let held = |column: &ArrayRef| match distinct::text_buffers(column) {
-            None => 2 * column.to_data().get_slice_memory_size().unwrap_or_default(),
-            Some(buffers) => {
-                let new =
-                    buffers.iter().filter(|buffer| self.buffers.insert(buffer.as_ptr().addr()));
-                2 * size_of::<u128>() * rows + new.map(|buffer| buffer.len()).sum::<usize>()
-            }
+fn sorted(
+    held: Held,
+    sort: &SortExec,
+    batch_rows: usize,
+) -> Result<Box<dyn Iterator<Item = Result<RecordBatch>> + Send>> {
+    let evaluate = |key: &PhysicalSortExpr| {
+        let piece = |batch: &RecordBatch| {
+            Ok(sort_keys::piece(key.expr.evaluate(batch)?.into_array(batch.num_rows())?)?)
         };
-        let sorting = rows * (sort_keys::BYTES_PER_ROW + size_of::<u64>() * keys);
-        let bytes = sorting + batch.columns().iter().map(held).sum::<usize>();
-        (self.rows, self.bytes) = (self.rows + rows, self.bytes + bytes);
-        self.batches.push(batch);
-        bytes
-    }
-
-    fn sorted(
-        self,
-        sort: &SortExec,
-        batch_rows: usize,
-    ) -> Result<Box<dyn Iterator<Item = Result<RecordBatch>> + Send>> {
-        let Self { batches, rows, .. } = self;
-        let evaluate = |key: &PhysicalSortExpr| {
-            let piece = |batch: &RecordBatch| {
-                Ok(sort_keys::piece(key.expr.evaluate(batch)?.into_array(batch.num_rows())?)?)
-            };
-            Ok((batches.iter().map(piece).collect::<Result<_>>()?, key.options))
-        };
-        let keys: Vec<_> = sort.expr().iter().map(evaluate).collect::<Result<_>>()?;
-        let Some(order) = sort_keys::order(&keys, rows as u32).map(UInt32Array::from) else {
-            return Ok(Box::new(batches.into_iter().flat_map(move |batch| cut(batch, batch_rows))));
-        };
-        drop(keys);
-        let all = concat_batches(&sort.schema(), &batches)?;
-        Ok(Box::new((0..rows).step_by(batch_rows).map(move |first| {
-            let picked = order.slice(first, batch_rows.min(rows - first));
-            compact(&all, picked.len(), |column| take(column, &picked, None))
-        })))
-    }
-
-    /// Gives `None` for a run without rows.
-    fn spill(self, sort: &SortExec, disk: &SpillManager) -> Result<Option<SortedSpillFile>> {
-        let mut file = disk.create_in_progress_file("sorting")?;
-        let mut max_record_batch_memory = 0;
-        for batch in self.sorted(sort, SPILLED_BATCH_ROWS)? {
-            max_record_batch_memory = max_record_batch_memory.max(file.append_batch(&batch?)?);
-        }
-        Ok(file.finish()?.map(|file| SortedSpillFile { file, max_record_batch_memory }))
-    }
+        Ok((held.batches.iter().map(piece).collect::<Result<_>>()?, key.options))
+    };
+    let keys: Vec<_> = sort.expr().iter().map(evaluate).collect::<Result<_>>()?;
+    let Some(order) = sort_keys::order(&keys, held.rows as u32).map(UInt32Array::from) else {
+        let pieces = held.batches.into_iter().flat_map(move |batch| cut(batch, batch_rows));
+        return Ok(Box::new(pieces));
+    };
+    drop(keys);
+    let all = held.into_batch(sort.schema())?;
+    Ok(Box::new((0..order.len()).step_by(batch_rows).map(move |first| {
+        let picked = order.slice(first, batch_rows.min(order.len() - first));
+        compact(&all, picked.len(), |column| take(column, &picked, None))
+    })))
 }
 
 /// Into pieces of `rows` or more, but fewer than twice that.

@@ -3,7 +3,6 @@
 mod errands;
 mod guest;
 mod inputs_tables;
-mod kept;
 mod library;
 mod opened;
 
@@ -250,7 +249,7 @@ impl Host for Session {
                 let none = format!("SELECT * FROM ({sql}) WHERE 0");
                 Ok(vec![self.ask(if is_empty { &none } else { sql })?])
             };
-            return Ok(self.contents.kept.get_or_compute(name, self.monitor(), ask)?[0].clone());
+            return Ok(self.contents.kept(name).get(name, self.monitor(), ask)?[0].clone());
         }
         let place = |it: &Computation| Some((*it, it.tables.iter().position(|t| t.name == name)?));
         let Some((computation, index)) = self.opened.library.computations.iter().find_map(place)
@@ -270,7 +269,7 @@ impl Host for Session {
             let tables = computation.tables.iter().zip(&answers);
             tables.map(|(table, rows)| table.conform(rows, memory)).collect()
         };
-        Ok(self.contents.kept.get_or_compute(first, self.monitor(), compute)?[index].clone())
+        Ok(self.contents.kept(first).get(first, self.monitor(), compute)?[index].clone())
     }
 }
 

@@ -3,18 +3,18 @@
 use std::ffi::OsStr;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use rocpd_scan::{Job, OpenOptions};
 use rocpd_store::Store;
 
-use super::kept::Kept;
 use super::{Library, inputs_tables};
 use crate::catalog::{Catalog, Decoding};
 use crate::executor::Executor;
 use crate::fallback::{Scratch, Workspaces};
 use crate::functions::{SessionFunctions, Settings};
 use crate::resources::Resources;
-use crate::{Options, Result};
+use crate::{Answer, Lazy, Options, Result};
 
 /// The open inputs, and all else that depends on no selection from them.
 pub(super) struct Opened {
@@ -37,7 +37,7 @@ pub(super) struct Contents {
     pub catalog: Arc<Catalog>,
     pub functions: Arc<SessionFunctions>,
     pub workspaces: Arc<Workspaces>,
-    pub kept: Kept,
+    kept: Mutex<HashMap<String, Arc<Lazy<Vec<Answer>>>>>,
 }
 
 impl Opened {
@@ -88,6 +88,11 @@ impl Opened {
 }
 
 impl Contents {
+    /// The rows of a kept view, or of the tables of a computation.
+    pub fn kept(&self, name: &str) -> Arc<Lazy<Vec<Answer>>> {
+        self.kept.lock().entry(name.to_owned()).or_default().clone()
+    }
+
     fn new(catalog: Catalog, functions: Arc<SessionFunctions>) -> Arc<Self> {
         let (workspaces, kept) = Default::default();
         Arc::new(Self { catalog: Arc::new(catalog), functions, workspaces, kept })

@@ -16,7 +16,6 @@ use arrow::datatypes::{DataType, SchemaRef};
 use chunk::Chunk;
 use datafusion::common::internal_datafusion_err;
 use datafusion::error::Result;
-use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::metrics::Time;
 use datafusion::physical_plan::windows::BoundedWindowAggExec;
@@ -26,9 +25,11 @@ use futures::{StreamExt, TryStreamExt, stream};
 use rocpd_scan::distinct;
 
 use super::replacement::{Batches, Plan, Replacement, Work, operator};
+use super::stored_order::read_ahead;
 
 /// Of a large batch, only this many rows are copied to join those that are held.
 const SEAM_ROWS: usize = 16;
+const BATCHES_AHEAD: usize = 8;
 
 type Keys = Vec<Arc<dyn PhysicalExpr>>;
 
@@ -38,6 +39,12 @@ pub(super) fn replace(node: &Plan) -> Option<Plan> {
 }
 
 fn run(bounded: Arc<BoundedWindowAggExec>, work: Work) -> Result<Batches> {
+    // One partition may have most rows. Its sort, its window and what follows then share the cores.
+    let has_cores = work.context.session_config().target_partitions() > 1;
+    let apart = |schema, batches: Batches| match has_cores {
+        true => read_ahead(schema, BATCHES_AHEAD, || Ok(batches)),
+        false => batches,
+    };
     let input = bounded.input().execute(work.partition, work.context)?;
     let running = Running {
         window: RunningWindow::of(&bounded)
@@ -46,13 +53,13 @@ fn run(bounded: Arc<BoundedWindowAggExec>, work: Work) -> Result<Batches> {
         held: RecordBatch::new_empty(input.schema()),
         given: 0,
         joined: None,
-        input: Some(input),
+        input: Some(apart(input.schema(), input.boxed())),
         compute_time: work.compute_time,
     };
     let batches = stream::try_unfold(running, |mut running| async move {
         Ok(running.next_batch().await?.map(|batch| (batch, running)))
     });
-    Ok(batches.boxed())
+    Ok(apart(bounded.schema(), batches.boxed()))
 }
 
 struct RunningWindow {
@@ -84,7 +91,7 @@ struct Running {
     window: RunningWindow,
     schema: SchemaRef,
     /// `None` once it has ended.
-    input: Option<SendableRecordBatchStream>,
+    input: Option<Batches>,
     /// The last rows that were given, for `lag`, and then those that wait for later rows.
     held: RecordBatch,
     /// How many of those were given.
