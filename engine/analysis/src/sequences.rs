@@ -70,8 +70,9 @@ pub(crate) fn sequences(run: &Run, involving: Option<Name>) -> Vec<Sequence<'_>>
     let mut streams = 0..;
     for gpu in &run.job.trace.gpus {
         let lapses = Lapses::of(gpu);
-        let shown = gpu.work.iter().filter(|work| gpu.shows(work.span));
-        for (work, stream) in shown.into_group_map_by(|it| it.stream).values().zip(&mut streams) {
+        let mut shown = gpu.work.iter().filter(|work| gpu.shows(work.span)).collect_vec();
+        shown.sort_by_key(|work| work.stream);
+        for (work, stream) in shown.chunk_by(|a, b| a.stream == b.stream).zip(&mut streams) {
             // The kernels up to here that each followed the one before at once.
             let mut chain = 1;
             for end in 2..=work.len() {

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use crate::breakdown::Breakdown;
 use crate::gains::{Cause, Gain};
 use crate::job::Job;
 use crate::statistics::{fingerprint, heaviest};
@@ -29,7 +30,14 @@ struct Wait {
 
 impl Job {
     /// The GPU that the others mostly wait for, if that costs them much and no gain explains it.
-    pub fn main_straggler(&self, stragglers: &[Straggler], gains: &[Gain]) -> Option<usize> {
+    ///
+    /// `times` has the [`Job::counted_breakdown`] of each GPU.
+    pub fn main_straggler(
+        &self,
+        stragglers: &[Straggler],
+        times: &[Breakdown],
+        gains: &[Gain],
+    ) -> Option<usize> {
         let members = || (0..stragglers.len()).filter(|&gpu| stragglers[gpu].collectives > 0);
         let worst = members().max_by_key(|&gpu| stragglers[gpu].caused_wait_ns)?;
         let Straggler { collectives, times_last, wait_ns, caused_wait_ns } = stragglers[worst];
@@ -47,8 +55,7 @@ impl Job {
             return None;
         }
         // Where all wait for their hosts, one is always last. That says little among few, or if it costs little.
-        let others_time: f64 =
-            others().map(|gpu| self.counted_breakdown(gpu).duration() as f64).sum();
+        let others_time: f64 = others().map(|gpu| times[gpu].duration() as f64).sum();
         let is_weak = others().count() < 3 || others_wait < 2.0 * LEAST_COST * others_time;
         let explains = |gain: &Gain| {
             gain.cause.is_imbalance()

@@ -85,6 +85,7 @@ pub fn calls(trace: &Trace) -> Vec<Vec<Call>> {
         // The blank call of a kernel gives way to its recorded ones.
         calls.sort_by_key(|call| (call.work, call.message == Message::default()));
         calls.dedup_by(|next, kept| next.work == kept.work && next.message == Message::default());
+        calls.shrink_to_fit();
         for call in calls {
             call.message.operation =
                 call.message.operation.or(by_name(gpu.work[call.work as usize].name));

@@ -55,7 +55,7 @@ impl Job {
         let (work, leads) = (&self.trace.gpus[gpu].work, &self.leads[gpu].leads);
         let gap = move |(index, lead): (usize, &Lead)| {
             let own = &work[index];
-            let before = lead.after[1].map(|before| &work[before as usize]);
+            let before = lead.after[1].map(|before| &work[before.get()]);
             let is_in_mpi =
                 self.region(gpu, lead).is_some_and(|region| region.kind == RegionKind::Mpi);
             let cause = match own.call() {
@@ -90,7 +90,7 @@ impl Job {
                 Some(_) if lead.follows_synchronisation => &mut delays.synchronising_ns,
                 Some(_) => &mut delays.launching_ns,
             };
-            *total += if lead.is_idle { lead.host_ns(0) } else { 0 };
+            *total += if lead.is_idle { self.leads[gpu].late_ns(index) } else { 0 };
         }
         delays
     }
@@ -99,9 +99,8 @@ impl Job {
     pub fn main_activity(&self, gpus: impl Iterator<Item = usize>) -> Option<&str> {
         let delays = gpus.flat_map(|gpu| {
             let leads = &self.leads[gpu];
-            let late =
-                self.counted_work(gpu).map(|index| &leads.leads[index]).filter(|lead| lead.is_late);
-            late.map(move |lead| (self.activity(gpu, lead), lead.host_ns(leads.dispatch_ns) as f64))
+            let late = self.counted_work(gpu).filter(|&index| leads.leads[index].is_late);
+            late.map(move |it| (self.activity(gpu, &leads.leads[it]), leads.host_ns(it) as f64))
         });
         Some(self.trace.names.text(heaviest(delays)?.0?))
     }
@@ -111,6 +110,6 @@ impl Job {
     }
 
     fn region(&self, gpu: usize, lead: &Lead) -> Option<&Region> {
-        Some(&self.trace.processes[self.trace.gpus[gpu].process].regions[lead.activity? as usize])
+        Some(&self.trace.processes[self.trace.gpus[gpu].process].regions[lead.activity?.get()])
     }
 }

@@ -52,8 +52,7 @@ impl Job {
         steps::agree(&trace, &clocks, &meetings::teams(&trace, &meetings), &mut steps);
         let calendar = Calendar::new(&steps, &leads);
         for (leads, steps) in leads.iter_mut().zip(&steps) {
-            let first = steps.iter().map(|steps| steps.cuts[0]);
-            first.for_each(|first| leads.leads[first].opens_steps = true);
+            leads.opening = steps.as_ref().map(|steps| steps.cuts[0]);
         }
         if meetings.is_empty() {
             meetings = meetings::at_steps(&trace, &mut leads, &steps, &calendar);

@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use foldhash::HashMap;
 
 use crate::cover::Cover;
+use crate::index::Index;
 use crate::statistics::{quantile, sample};
 use crate::trace::{Gpu, LaunchKind, Region, RegionKind, Span, Trace, Work, WorkKind};
 
@@ -22,7 +23,7 @@ const DEEPEST_SEARCH: usize = 256;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Lead {
     /// The work before it on its stream, and the work that ended last before it began.
-    pub after: [Option<u32>; 2],
+    pub after: [Option<Index>; 2],
     /// When both had ended.
     pub ready: i64,
     /// The observed time from then to its start. Stamps that overlap make it negative.
@@ -34,26 +35,13 @@ pub struct Lead {
     /// Whether the host waited for the GPU since its previous launch.
     pub follows_synchronisation: bool,
     /// The innermost region of the process that fills most of the delay.
-    pub activity: Option<u32>,
+    pub activity: Option<Index>,
     /// The first part of the delay, in which it waited for other GPUs at an untraced barrier.
     pub barrier_ns: i64,
-    /// Whether the work is the first of the first step, which does not hold its delay.
-    pub opens_steps: bool,
     /// Whether a barrier ended the delay, and the host added no more than its peers' did.
     pub is_at_barrier: bool,
     /// The first part of a communication kernel, in which it waited for its partners.
     pub spin_ns: i64,
-}
-
-impl Lead {
-    /// The part of the delay that a host which is never late would save.
-    pub fn host_ns(&self, dispatch_ns: i64) -> i64 {
-        if self.is_late && !self.opens_steps {
-            (self.delay - self.barrier_ns - dispatch_ns).max(0)
-        } else {
-            0
-        }
-    }
 }
 
 /// The leads of one GPU's work.
@@ -65,25 +53,41 @@ pub struct Leads {
     /// When its threads waited for it, as far as that was traced.
     pub blocked: Cover,
     pub unobserved: Cover,
+    /// The first work of the first step, which does not hold its delay.
+    pub opening: Option<usize>,
+}
+
+impl Leads {
+    /// The time in which that work waited for its host.
+    pub fn late_ns(&self, work: usize) -> i64 {
+        let lead = &self.leads[work];
+        let counts = lead.is_late && self.opening != Some(work);
+        if counts { (lead.delay - lead.barrier_ns).max(0) } else { 0 }
+    }
+
+    /// The part of that which a host that is never late would save.
+    pub fn host_ns(&self, work: usize) -> i64 {
+        (self.late_ns(work) - self.dispatch_ns).max(0)
+    }
 }
 
 pub fn leads(trace: &Trace) -> Vec<Leads> {
     let is_blocking = trace.names.answers(is_blocking);
     let leads_of = |gpu: &Gpu| {
         let regions = &trace.processes[gpu.process].regions;
-        let mut threads: Vec<u32> =
-            gpu.work.iter().filter_map(|it| Some(it.call()?.thread)).collect();
-        threads.dedup();
+        let (mut threads, mut full_queue) = (Vec::new(), Vec::new());
+        for call in gpu.work.iter().filter_map(Work::call) {
+            threads.extend(Some(call.thread).filter(|it| threads.last() != Some(it)));
+            let is_blocked =
+                call.kind == LaunchKind::Call && call.span.duration() > BLOCKED_LAUNCH_NS;
+            full_queue.extend(is_blocked.then_some(call.span));
+        }
         threads.sort_unstable();
         let waits = regions.iter().filter(|region| {
             region.kind == RegionKind::Call
                 && is_blocking(region.name)
                 && threads.binary_search(&region.thread).is_ok()
         });
-        let launches =
-            gpu.work.iter().filter_map(Work::call).filter(|it| it.kind == LaunchKind::Call);
-        let full_queue =
-            launches.map(|it| it.span).filter(|span| span.duration() > BLOCKED_LAUNCH_NS);
         let blocked = Cover::new(waits.map(|region| region.span).chain(full_queue));
 
         let unobserved = Cover::new(gpu.unobserved.iter().copied());
@@ -91,7 +95,7 @@ pub fn leads(trace: &Trace) -> Vec<Leads> {
         let dispatch_ns = dispatch_ns(&gpu.work, &leads);
         mark_late(&gpu.work, &mut leads, dispatch_ns, &blocked);
         name_activities(&gpu.work, &mut leads, regions);
-        Leads { leads, dispatch_ns, blocked, unobserved }
+        Leads { leads, dispatch_ns, blocked, unobserved, opening: None }
     };
     trace.gpus.iter().map(leads_of).collect()
 }
@@ -139,6 +143,8 @@ fn follow<T>(
     unobserved: &Cover,
 ) -> impl Iterator<Item = Lead> {
     let mut latest_of_stream: HashMap<u32, u32> = HashMap::default();
+    // Most work is on the stream of the work before it, which spares the map.
+    let mut previous_stream = None;
     let mut running: BinaryHeap<Reverse<(i64, u32)>> = BinaryHeap::new();
     let mut ended_last: Option<(i64, u32)> = None;
     (0..work.len() as u32).map(move |index| {
@@ -150,8 +156,15 @@ fn follow<T>(
             ended_last = ended_last.max(Some(ended));
             running.pop();
         }
+        let before = previous_stream.replace(stream).and_then(|previous| {
+            if previous == stream {
+                return Some(index - 1);
+            }
+            latest_of_stream.insert(previous, index - 1);
+            latest_of_stream.get(&stream).copied()
+        });
         // Stamps overlap a little. Work that overlaps much only shares the stream's number.
-        let before = latest_of_stream.insert(stream, index).filter(|&before| {
+        let before = before.filter(|&before| {
             let before = span_of(before);
             2 * (before.end - own.start) <= before.duration()
         });
@@ -161,6 +174,7 @@ fn follow<T>(
         let is_idle = running.is_empty() && waited.duration() > 0;
         running.push(Reverse((own.end, index)));
         let delay = waited.duration() - unobserved.within(waited);
+        let after = after.map(|index| Some(Index::new(index? as usize)));
         Lead { after, ready: waited.start, delay, is_idle, ..Lead::default() }
     })
 }
@@ -222,6 +236,6 @@ fn name_activities(work: &[Work], leads: &mut [Lead], regions: &[Region]) {
                 is_eligible && !is_message && fills(region.span, gap)
             })
         };
-        lead.activity = filler(true).or_else(|| filler(false));
+        lead.activity = filler(true).or_else(|| filler(false)).map(|it| Index::new(it as usize));
     }
 }

@@ -12,6 +12,7 @@ mod collectives;
 mod cover;
 mod gains;
 mod gaps;
+mod index;
 mod job;
 mod lead;
 mod meetings;

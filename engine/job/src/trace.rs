@@ -113,9 +113,29 @@ pub enum RegionKind {
 
 /// A half-open interval.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "SentSpan", into = "SentSpan")]
 pub struct Span {
     pub start: i64,
     pub end: i64,
+}
+
+/// A duration takes fewer bytes than an end.
+#[derive(Serialize, Deserialize)]
+struct SentSpan {
+    start: i64,
+    duration: i64,
+}
+
+impl From<Span> for SentSpan {
+    fn from(span: Span) -> Self {
+        Self { start: span.start, duration: span.end.wrapping_sub(span.start) }
+    }
+}
+
+impl From<SentSpan> for Span {
+    fn from(sent: SentSpan) -> Self {
+        Self { start: sent.start, end: sent.start.wrapping_add(sent.duration) }
+    }
 }
 
 impl Span {

@@ -18,6 +18,8 @@ pub struct Case<'a> {
     pub run_count: usize,
     /// The counted time of all GPUs.
     pub time: Breakdown,
+    /// That of each.
+    pub times: Vec<Breakdown>,
     pub stragglers: Vec<Straggler>,
     pub forecast: Option<Forecast>,
     pub knows_waits: bool,
@@ -27,12 +29,14 @@ impl<'a> Case<'a> {
     /// Gives `None` if no kernel ran in the time that the user asks about.
     pub fn new(session: &'a Session, run: &'a Run, run_count: usize) -> Option<Self> {
         let job = &run.job;
-        let time: Breakdown = run.gpus().map(|gpu| job.counted_breakdown(gpu)).sum();
+        let times = run.gpus().map(|gpu| job.counted_breakdown(gpu)).collect_vec();
+        let time: Breakdown = times.iter().copied().sum();
         (time.duration() > time.copy_ns + time.idle_ns).then(|| Self {
             session,
             run,
             run_count,
             time,
+            times,
             stragglers: job.stragglers(),
             forecast: job.forecast(),
             knows_waits: job.knows_waits(),

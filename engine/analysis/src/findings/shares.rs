@@ -16,7 +16,7 @@ const NOTABLE_PERCENT: i128 = 5;
 
 /// The rank that the others wait for, if no gain explains why.
 pub fn straggler(case: &Case) -> Option<Finding> {
-    let gpu = case.run.job.main_straggler(&case.stragglers, case.gains())?;
+    let gpu = case.run.job.main_straggler(&case.stragglers, &case.times, case.gains())?;
     let Straggler { collectives, times_last, caused_wait_ns, .. } = case.stragglers[gpu];
     let all: i128 = case.stragglers.iter().map(|straggler| i128::from(straggler.wait_ns)).sum();
     let statement = format!(

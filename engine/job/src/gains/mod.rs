@@ -8,12 +8,12 @@ mod replay;
 use foldhash::HashMap;
 use hosts::Hosts;
 use paces::Paces;
-use replay::{Replay, Scenario};
+use replay::{Replay, Scenario, Task};
 
 use crate::job::Job;
 use crate::names::Name;
 use crate::statistics::{heaviest, mean};
-use crate::trace::{Work, WorkKind};
+use crate::trace::WorkKind;
 
 /// A replay that misses the real time by a larger share predicts nothing.
 pub const MOST_ERROR: f64 = 0.1;
@@ -87,7 +87,7 @@ impl Job {
     /// Gives `None` without steady steps, or without any computation in them.
     pub fn forecast(&self) -> Option<Forecast> {
         let replay = Replay::new(self)?;
-        replay.tasks.iter().find(|task| replay.work(task).kind == WorkKind::Compute)?;
+        replay.tasks.iter().find(|task| task.kind == WorkKind::Compute)?;
         let mut trials = Trials::new(&replay);
         let error = trials.error();
         let mut gains = if error <= MOST_ERROR { trials.all() } else { Vec::new() };
@@ -192,11 +192,11 @@ impl<'a> Trials<'a> {
     }
 
     /// Multiplies the durations of some work, and also says what it took of a GPU's step.
-    fn scale(&self, cause: Cause, factor: f32, is_changed: impl Fn(&Work) -> bool) -> Gain {
+    fn scale(&self, cause: Cause, factor: f32, is_changed: impl Fn(&Task) -> bool) -> Gain {
         let mut total_ns = 0.0;
         let share = self.saving(|scenario| {
-            let tasks = self.replay.tasks.iter().zip(&mut scenario.durations);
-            for (_, duration) in tasks.filter(|(task, _)| is_changed(self.replay.work(task))) {
+            let tasks = self.replay.tasks.iter().zip(scenario.durations_mut());
+            for (_, duration) in tasks.filter(|(task, _)| is_changed(task)) {
                 total_ns += f64::from(*duration);
                 *duration *= factor;
             }
@@ -222,14 +222,14 @@ impl<'a> Trials<'a> {
         let share = if gpus.is_empty() {
             0.0
         } else {
-            self.saving(|it| paces.catch_up(&gpus, &mut it.durations))
+            self.saving(|it| paces.catch_up(&gpus, it.durations_mut()))
         };
         let subject = paces.worst_kernel(&gpus).map(|name| self.text(name));
 
         let unevenness = paces.unevenness(&gpus);
         let mut gains = vec![Gain { cause: Cause::SlowRanks, gpus, subject, amount, share }];
         let evened = if self.replay.has_meetings() {
-            self.saving(|it| paces.even_out(&mut it.durations))
+            self.saving(|it| paces.even_out(it.durations_mut()))
         } else {
             0.0
         };
@@ -269,23 +269,23 @@ impl<'a> Trials<'a> {
         });
         Some(Gain {
             subject,
-            ..self.scale(Cause::Transfer, 0.0, |work| work.kind == WorkKind::Communication)
+            ..self.scale(Cause::Transfer, 0.0, |task| task.kind == WorkKind::Communication)
         })
     }
 
     fn kernels(&self) -> Vec<Gain> {
         let mut totals: HashMap<Name, i64> = HashMap::default();
-        let all = self.replay.tasks.iter().map(|task| self.replay.work(task));
-        for work in all.filter(|work| work.kind == WorkKind::Compute) {
-            *totals.entry(work.name).or_default() += work.span.duration();
+        let all = self.replay.tasks.iter().zip(&*self.replay.recorded.durations);
+        for (task, duration) in all.filter(|(task, _)| task.kind == WorkKind::Compute) {
+            *totals.entry(task.name).or_default() += *duration as i64;
         }
         let mut totals: Vec<(i64, Name)> =
             totals.into_iter().map(|(name, total)| (-total, name)).collect();
         totals.sort_unstable();
         let gain = |&(_, name): &(i64, Name)| Gain {
             subject: Some(self.text(name)),
-            ..self.scale(Cause::Kernel, 0.5, |work| {
-                work.kind == WorkKind::Compute && work.name == name
+            ..self.scale(Cause::Kernel, 0.5, |task| {
+                task.name == name && task.kind == WorkKind::Compute
             })
         };
         totals.iter().take(KERNELS).map(gain).collect()

@@ -2,65 +2,51 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
-
+use crate::index::Index;
 use crate::meetings::Meeting;
 
-/// Each holds a task, and most a meeting.
-#[derive(Clone, Copy, Debug)]
+/// Most hold a task and a meeting.
+#[derive(Debug)]
 pub enum Action {
     /// The task is ready, and its host comes to the barrier before it.
     Arrive(u32, u32),
     /// All have come to the barrier.
     Release(u32, u32),
-    Start(u32),
+    /// These tasks start, one after another.
+    Start(Range<u32>),
     /// The task has started, and so takes part in the collective.
     Join(u32, u32),
     /// All have joined, and the task's transfer begins.
     Hold(u32, u32),
 }
 
-impl Action {
-    pub fn places(self) -> (usize, usize) {
-        let (task, meeting) = match self {
-            Self::Start(task) => (task, 0),
-            Self::Arrive(task, it)
-            | Self::Release(task, it)
-            | Self::Join(task, it)
-            | Self::Hold(task, it) => (task, it),
-        };
-        (task as usize, meeting as usize)
-    }
-}
-
 /// `gpus` holds the tasks of each GPU, and `meetings` the task of each seat.
 pub fn of(
     gpus: Vec<Range<usize>>,
-    predecessors: impl Fn(usize) -> [Option<u32>; 2],
+    predecessors: impl Fn(usize) -> [Option<Index>; 2],
     meetings: &[(&Meeting, Vec<usize>)],
 ) -> Vec<Action> {
     let count = gpus.iter().map(|tasks| tasks.end).max().unwrap_or(0);
     let mut order = Order {
         meetings,
         absent: meetings.iter().map(|(_, tasks)| tasks.len()).collect(),
-        barriers: HashMap::default(),
-        collectives: HashMap::default(),
+        seats: Vec::new(),
+        next_seats: Vec::new(),
         holds: vec![0; count],
         is_at_barrier: vec![false; gpus.len()],
         awake: (0..gpus.len()).collect(),
         gpus,
-        actions: Vec::with_capacity(count),
+        actions: Vec::new(),
     };
     for (place, (meeting, tasks)) in meetings.iter().enumerate() {
         for (seat, &task) in meeting.seats.iter().zip(tasks) {
-            if meeting.matched_by.is_barrier() {
-                order.barriers.entry(task).or_default().push(place);
-            } else {
-                order.collectives.entry(task).or_default().push(place);
-                order.holds[task] += u32::from(seat.is_held);
-            }
+            order.seats.push((task as u32, place as u32));
+            order.holds[task] += u32::from(seat.is_held && !meeting.matched_by.is_barrier());
         }
     }
+    order.seats.sort_unstable();
+    let first_seat = |own: &Range<usize>| order.seats.partition_point(|it| it.0 < own.start as u32);
+    order.next_seats = order.gpus.iter().map(first_seat).collect();
     loop {
         while let Some(gpu) = order.awake.pop() {
             while order.advance(gpu, &predecessors, false) {}
@@ -78,9 +64,10 @@ struct Order<'a> {
     meetings: &'a [(&'a Meeting, Vec<usize>)],
     /// For each meeting, how many have yet to come.
     absent: Vec<usize>,
-    /// The meetings of the tasks that have any.
-    barriers: HashMap<usize, Vec<usize>>,
-    collectives: HashMap<usize, Vec<usize>>,
+    /// Tasks with their meetings, in order.
+    seats: Vec<(u32, u32)>,
+    /// For each GPU, the first of those whose task has yet to start.
+    next_seats: Vec<usize>,
     /// For each task, how many collectives keep it from ending.
     holds: Vec<u32>,
     /// For each GPU, the tasks that have yet to start.
@@ -96,39 +83,39 @@ impl Order<'_> {
     fn advance(
         &mut self,
         gpu: usize,
-        predecessors: impl Fn(usize) -> [Option<u32>; 2],
+        predecessors: impl Fn(usize) -> [Option<Index>; 2],
         is_forced: bool,
     ) -> bool {
         let Some(task) = self.gpus[gpu].clone().next() else { return false };
         if !is_forced
-            && predecessors(task).iter().flatten().any(|&before| self.holds[before as usize] > 0)
+            && predecessors(task).iter().flatten().any(|&before| self.holds[before.get()] > 0)
         {
             return false;
         }
-        if let Some(barriers) = self.barriers.get(&task).cloned() {
-            if !std::mem::replace(&mut self.is_at_barrier[gpu], true) {
-                barriers
-                    .iter()
-                    .for_each(|&barrier| self.come(Action::Arrive(task as u32, barrier as u32)));
-            }
-            if !is_forced && barriers.iter().any(|&barrier| self.absent[barrier] > 0) {
-                return false;
-            }
-            self.is_at_barrier[gpu] = false;
-            self.actions.extend(
-                barriers.iter().map(|&barrier| Action::Release(task as u32, barrier as u32)),
-            );
+        let (task, later) = (task as u32, &self.seats[self.next_seats[gpu]..]);
+        let own = later.iter().take_while(|seat| seat.0 == task).map(|seat| seat.1);
+        let (barriers, collectives): (Vec<_>, Vec<_>) =
+            own.partition(|&place| self.meetings[place as usize].0.matched_by.is_barrier());
+        if !std::mem::replace(&mut self.is_at_barrier[gpu], true) {
+            barriers.iter().for_each(|&it| self.come(Action::Arrive(task, it), it));
         }
-        self.actions.push(Action::Start(task as u32));
+        if !is_forced && barriers.iter().any(|&barrier| self.absent[barrier as usize] > 0) {
+            return false;
+        }
+        self.is_at_barrier[gpu] = false;
+        self.actions.extend(barriers.iter().map(|&barrier| Action::Release(task, barrier)));
+        match self.actions.last_mut() {
+            Some(Action::Start(tasks)) if tasks.end == task => tasks.end += 1,
+            _ => self.actions.push(Action::Start(task..task + 1)),
+        }
         self.gpus[gpu].start += 1;
-        for collective in self.collectives.remove(&task).unwrap_or_default() {
-            self.come(Action::Join(task as u32, collective as u32));
-        }
+        self.next_seats[gpu] += barriers.len() + collectives.len();
+        collectives.into_iter().for_each(|it| self.come(Action::Join(task, it), it));
         true
     }
 
-    fn come(&mut self, action: Action) {
-        let (_, place) = action.places();
+    fn come(&mut self, action: Action, meeting: u32) {
+        let place = meeting as usize;
         self.actions.push(action);
         self.absent[place] -= 1;
         let (meeting, tasks) = &self.meetings[place];

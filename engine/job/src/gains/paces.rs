@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::replay::Replay;
+use crate::index::Index;
 use crate::names::Name;
 use crate::sets::group_by;
 use crate::statistics::{fingerprint, heaviest, mean, median, quantile};
@@ -16,19 +17,25 @@ const LEAST_IN_A_STEP: f64 = 1.02;
 pub struct Paces<'a> {
     replay: &'a Replay<'a>,
     /// For each task that computes, its place in `batches`.
-    batch_of: Vec<Option<u32>>,
+    batch_of: Vec<Option<Index>>,
     batches: Vec<Batch>,
+    kernels: Vec<Kernel>,
     /// For each step and GPU, its time for its kernels, relative to the median GPU's in that step.
     by_step: Vec<Vec<f64>>,
 }
 
 /// The runs of one kernel on one GPU.
 struct Batch {
-    gpu: usize,
-    /// Its name, and its size if that tells it from others.
-    kernel: (Name, u32),
+    gpu: u32,
+    /// Its place in `kernels`.
+    kernel: u32,
     count: f64,
     total_ns: f64,
+}
+
+/// Sizes of one name are different kernels, if all GPUs have the same sizes.
+struct Kernel {
+    name: Name,
     /// The mean for a run on the median GPU.
     usual_ns: f64,
     /// The mean over all GPUs.
@@ -38,36 +45,33 @@ struct Batch {
 impl<'a> Paces<'a> {
     pub fn new(replay: &'a Replay<'a>) -> Self {
         let sized = names_with_common_sizes(replay);
-        let mut places: HashMap<(u32, Name, u32), u32> = HashMap::default();
         let mut batches: Vec<Batch> = Vec::new();
-        let batch_of = replay.tasks.iter().map(|task| {
-            let work = Some(replay.work(task)).filter(|work| work.kind == WorkKind::Compute)?;
-            let kernel =
-                (work.name, if sized.contains(&work.name) { work.size.to_bits() } else { 0 });
-            let place = *places.entry((task.gpu, kernel.0, kernel.1)).or_insert_with(|| {
-                batches.push(Batch {
-                    gpu: task.gpu as usize,
-                    kernel,
-                    count: 0.0,
-                    total_ns: 0.0,
-                    usual_ns: 0.0,
-                    mean_ns: 0.0,
+        let (mut kernels, mut known) = (Vec::new(), HashMap::default());
+        let mut batch_of = Vec::with_capacity(replay.tasks.len());
+        for gpu in replay.gpus() {
+            let mut places: HashMap<(Name, u32), usize> = HashMap::default();
+            batch_of.extend(replay.work_of(gpu).iter().map(|work| {
+                let work = Some(work).filter(|work| work.kind == WorkKind::Compute)?;
+                let size = if sized.contains(&work.name) { work.size.to_bits() } else { 0 };
+                let place = *places.entry((work.name, size)).or_insert_with(|| {
+                    let kernel = *known.entry((work.name, size)).or_insert_with(|| {
+                        kernels.push(Kernel { name: work.name, usual_ns: 0.0, mean_ns: 0.0 });
+                        kernels.len() as u32 - 1
+                    });
+                    batches.push(Batch { gpu: gpu as u32, kernel, count: 0.0, total_ns: 0.0 });
+                    batches.len() - 1
                 });
-                batches.len() as u32 - 1
-            });
-            batches[place as usize].count += 1.0;
-            batches[place as usize].total_ns += work.span.duration() as f64;
-            Some(place)
-        });
-        let batch_of: Vec<Option<u32>> = batch_of.collect();
-        for (_, peers) in group_by(batches.iter_mut().map(|batch| (batch.kernel, batch))) {
-            let means = || peers.iter().map(|batch| batch.total_ns / batch.count);
-            let (usual_ns, mean_ns) = (median(means()), mean(means()));
-            peers
-                .into_iter()
-                .for_each(|batch| (batch.usual_ns, batch.mean_ns) = (usual_ns, mean_ns));
+                batches[place].count += 1.0;
+                batches[place].total_ns += work.span.duration() as f64;
+                Some(Index::new(place))
+            }));
         }
-        let mut paces = Self { replay, batch_of, batches, by_step: Vec::new() };
+        let means = batches.iter().map(|batch| (batch.kernel, batch.total_ns / batch.count));
+        for (kernel, means) in group_by(means) {
+            let kernel = &mut kernels[kernel as usize];
+            (kernel.usual_ns, kernel.mean_ns) = (median(means.iter().copied()), mean(means));
+        }
+        let mut paces = Self { replay, batch_of, batches, kernels, by_step: Vec::new() };
         paces.by_step = replay.steps.clone().map(|step| paces.in_step(step)).collect();
         paces
     }
@@ -78,7 +82,7 @@ impl<'a> Paces<'a> {
             for task in self.replay.tasks_in(gpu, step) {
                 let Some(batch) = self.batch(task) else { continue };
                 own_ns += f64::from(self.replay.recorded.durations[task]);
-                usual_ns += batch.usual_ns;
+                usual_ns += self.kernel(batch).usual_ns;
             }
             if usual_ns > 0.0 { own_ns / usual_ns } else { 1.0 }
         };
@@ -88,14 +92,26 @@ impl<'a> Paces<'a> {
     }
 
     fn batch(&self, task: usize) -> Option<&Batch> {
-        Some(&self.batches[self.batch_of[task]? as usize])
+        Some(&self.batches[self.batch_of[task]?.get()])
+    }
+
+    fn kernel(&self, batch: &Batch) -> &Kernel {
+        &self.kernels[batch.kernel as usize]
+    }
+
+    /// What a batch would take on the median GPU.
+    fn usual_ns(&self, batch: &Batch) -> f64 {
+        batch.count * self.kernel(batch).usual_ns
     }
 
     /// The GPUs that are always slow, each with what its kernels' time is multiplied by.
     pub fn slow(&self) -> Vec<(usize, f64)> {
         let pace = |own: &[Batch]| {
-            let usual_ns: f64 = own.iter().map(|batch| batch.count * batch.usual_ns).sum();
-            (own[0].gpu, own.iter().map(|batch| batch.total_ns).sum::<f64>() / usual_ns.max(1.0))
+            let usual_ns: f64 = own.iter().map(|batch| self.usual_ns(batch)).sum();
+            (
+                own[0].gpu as usize,
+                own.iter().map(|batch| batch.total_ns).sum::<f64>() / usual_ns.max(1.0),
+            )
         };
         let is_slow = |&(gpu, pace): &(usize, f64)| {
             pace >= LEAST_SLOWDOWN
@@ -106,10 +122,11 @@ impl<'a> Paces<'a> {
 
     /// The kernel that loses most on these GPUs, which are in ascending order.
     pub fn worst_kernel(&self, gpus: &[usize]) -> Option<Name> {
-        let own = self.batches.iter().filter(|batch| gpus.binary_search(&batch.gpu).is_ok());
+        let own =
+            self.batches.iter().filter(|batch| gpus.binary_search(&(batch.gpu as usize)).is_ok());
         Some(
             heaviest(
-                own.map(|batch| (batch.kernel.0, batch.total_ns - batch.count * batch.usual_ns)),
+                own.map(|batch| (self.kernel(batch).name, batch.total_ns - self.usual_ns(batch))),
             )?
             .0,
         )
@@ -126,9 +143,9 @@ impl<'a> Paces<'a> {
     pub fn catch_up(&self, gpus: &[usize], durations: &mut [f32]) {
         for (task, duration) in durations.iter_mut().enumerate() {
             if let Some(batch) =
-                self.batch(task).filter(|batch| gpus.binary_search(&batch.gpu).is_ok())
+                self.batch(task).filter(|batch| gpus.binary_search(&(batch.gpu as usize)).is_ok())
             {
-                *duration *= (batch.count * batch.usual_ns / batch.total_ns.max(1.0)) as f32;
+                *duration *= (self.usual_ns(batch) / batch.total_ns.max(1.0)) as f32;
             }
         }
     }
@@ -136,7 +153,8 @@ impl<'a> Paces<'a> {
     /// Gives equal kernels their mean.
     pub fn even_out(&self, durations: &mut [f32]) {
         for (task, duration) in durations.iter_mut().enumerate() {
-            *duration = self.batch(task).map_or(*duration, |batch| batch.mean_ns as f32);
+            *duration =
+                self.batch(task).map_or(*duration, |batch| self.kernel(batch).mean_ns as f32);
         }
     }
 }
@@ -144,15 +162,19 @@ impl<'a> Paces<'a> {
 /// A kernel's sizes are compared one by one only if all its GPUs have the same. Otherwise a GPU
 /// with a larger share of the work would have no peers.
 fn names_with_common_sizes(replay: &Replay) -> HashSet<Name> {
-    let shape = |task| (replay.work(task).name, task.gpu, replay.work(task).size.to_bits());
-    let mut sizes: HashMap<(Name, u32), u64> = HashMap::default();
-    for (name, gpu, size) in replay.tasks.iter().map(shape).collect::<HashSet<_>>() {
-        *sizes.entry((name, gpu)).or_default() ^= fingerprint(size);
+    // A fingerprint of each kernel's sizes, as long as its GPUs agree.
+    let mut common: HashMap<Name, Option<u64>> = HashMap::default();
+    for gpu in replay.gpus() {
+        let (mut seen, mut own) = (HashSet::default(), HashMap::<Name, u64>::default());
+        for work in replay.work_of(gpu) {
+            if seen.insert((work.name, work.size.to_bits())) {
+                *own.entry(work.name).or_default() ^= fingerprint(work.size.to_bits());
+            }
+        }
+        for (name, sizes) in own {
+            let known = common.entry(name).or_insert(Some(sizes));
+            known.take_if(|known| *known != sizes);
+        }
     }
-    let by_name = group_by(sizes.into_iter().map(|((name, _), sizes)| (name, sizes)));
-    by_name
-        .into_iter()
-        .filter(|(_, all)| all.iter().all(|sizes| *sizes == all[0]))
-        .map(|it| it.0)
-        .collect()
+    common.into_iter().filter_map(|(name, sizes)| sizes.and(Some(name))).collect()
 }

@@ -5,10 +5,13 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::order::{self, Action};
+use crate::index::Index;
 use crate::job::Job;
 use crate::meetings::{self, MatchedBy, Meeting};
+use crate::names::Name;
 use crate::steps::Steps;
 use crate::trace::{Span, Work, WorkKind};
 
@@ -24,32 +27,47 @@ const LEAST_STARVING: f64 = 0.1;
 #[derive(Clone, Debug)]
 pub struct Scenario {
     /// For each task. That of communication is without its waiting.
-    pub durations: Vec<f32>,
+    pub durations: Rc<Vec<f32>>,
     /// For each GPU, what the delays that its host causes are multiplied by.
     pub host_factors: Vec<f64>,
+}
+
+impl Scenario {
+    pub fn durations_mut(&mut self) -> &mut [f32] {
+        Rc::make_mut(&mut self.durations).as_mut_slice()
+    }
 }
 
 /// A piece of work. Tasks are numbered through all GPUs, and their times count from the replay's start.
 #[derive(Debug)]
 pub struct Task {
     pub gpu: u32,
-    work: u32,
-    after: [Option<u32>; 2],
-    /// When what it follows outside the replay had ended.
-    earliest: f32,
+    pub name: Name,
+    pub kind: WorkKind,
+    after: [Option<Index>; 2],
     fixed_ns: f32,
     pub host_ns: f32,
+    /// Its place among the [`Ties`], if it has any.
+    ties: Option<Index>,
+}
+
+/// What holds back a few tasks.
+#[derive(Debug)]
+struct Ties {
+    /// When what it follows outside the replay had ended.
+    earliest: Option<f32>,
     /// The task before it that the host was late for too, without waiting for the GPU in between,
     /// and how far their starts lay apart. Faster kernels only make such a gap longer.
-    paced_by: Option<(u32, f32)>,
+    paced_by: Option<(Index, f32)>,
     /// The computation amid which it began after a long delay, and how far that had come.
-    amid: Option<(u32, f32)>,
+    amid: Option<(Index, f32)>,
 }
 
 pub struct Replay<'a> {
     pub job: &'a Job,
     pub steps: Range<usize>,
     pub tasks: Vec<Task>,
+    ties: Vec<Ties>,
     /// The first task of each GPU, and the places of its work.
     firsts: Vec<(usize, Range<usize>)>,
     actions: Vec<Action>,
@@ -73,12 +91,16 @@ impl<'a> Replay<'a> {
             (count - work.len(), work)
         };
         let firsts = job.steps.iter().map(place).collect();
-        let recorded = Scenario { durations: Vec::new(), host_factors: vec![1.0; job.steps.len()] };
+        let recorded = Scenario {
+            durations: Rc::new(Vec::with_capacity(count)),
+            host_factors: vec![1.0; job.steps.len()],
+        };
         let tasks = Vec::with_capacity(count);
         let mut replay = Self {
             job,
             steps,
             tasks,
+            ties: Vec::new(),
             firsts,
             actions: Vec::new(),
             meetings: 0,
@@ -132,8 +154,9 @@ impl<'a> Replay<'a> {
         (0..self.firsts.len()).filter(|&gpu| !self.firsts[gpu].1.is_empty())
     }
 
-    pub fn work(&self, task: &Task) -> &'a Work {
-        &self.job.trace.gpus[task.gpu as usize].work[task.work as usize]
+    /// What the tasks of a GPU stand for.
+    pub fn work_of(&self, gpu: usize) -> &'a [Work] {
+        &self.job.trace.gpus[gpu].work[self.firsts[gpu].1.clone()]
     }
 
     pub fn has_meetings(&self) -> bool {
@@ -146,7 +169,7 @@ impl<'a> Replay<'a> {
         let finish = |gpu: usize| {
             let (own, first) = (&trace.gpus[gpu], self.firsts[gpu].1.start);
             let before = own.work[..first].iter().map(|work| work.span.end).max();
-            let before = before.filter(|_| !self.job.leads[gpu].leads[first].opens_steps);
+            let before = before.filter(|_| self.job.leads[gpu].opening != Some(first));
             clocks.to_job(own.host, before.unwrap_or(own.work[first].span.start))
         };
         let mut origins: Vec<i64> = (0..trace.gpus.len()).map(finish).collect();
@@ -169,26 +192,27 @@ impl<'a> Replay<'a> {
     fn add_tasks(&mut self, gpu: usize, origin: i64, is_met: &[[bool; 2]]) {
         let (own, leads) = (&self.job.trace.gpus[gpu], &self.job.leads[gpu]);
         let since_origin = |time: i64| (self.job.clocks.to_job(own.host, time) - origin) as f64;
+        let (first, replayed) = self.firsts[gpu].clone();
+        let task_of = |work: usize| {
+            replayed.contains(&work).then(|| Index::new(first + work - replayed.start))
+        };
+        let durations = Rc::make_mut(&mut self.recorded.durations);
         let mut last_late: Option<usize> = None;
         let (mut last_compute, mut latest_end) = (None, None);
-        for index in self.firsts[gpu].1.clone() {
+        for index in replayed.clone() {
             let (work, lead) = (&own.work[index], &leads.leads[index]);
             let [in_collective, at_barrier] = is_met[self.tasks.len()];
             let barrier_ns = if at_barrier { lead.barrier_ns } else { 0 };
-            let host_ns = lead.host_ns(leads.dispatch_ns);
+            let host_ns = leads.host_ns(index);
 
-            let after = lead.after.map(|before| Some(self.task_of(gpu, before? as usize)? as u32));
-            let outside = lead
-                .after
-                .iter()
-                .flatten()
-                .filter(|&&before| self.task_of(gpu, before as usize).is_none());
-            let outside = outside.map(|&before| own.work[before as usize].span.end).max();
-            let is_first = lead.opens_steps || lead.after == [None; 2];
+            let after = lead.after.map(|before| task_of(before?.get()));
+            let outside = lead.after.iter().flatten().filter(|it| task_of(it.get()).is_none());
+            let outside = outside.map(|before| own.work[before.get()].span.end).max();
+            let is_first = leads.opening == Some(index) || lead.after == [None; 2];
             let earliest = if is_first { Some(work.span.start) } else { outside };
 
             let is_paced = |&before: &usize| {
-                let kept_launching = match own.work[before].call().zip(work.call()) {
+                let kept_launching = || match own.work[before].call().zip(work.call()) {
                     Some((one, other)) => {
                         leads.blocked.within(Span { start: one.span.start, end: other.span.start })
                             == 0
@@ -196,13 +220,10 @@ impl<'a> Replay<'a> {
                     None => before + 1 == index,
                 };
                 let spacing = work.span.start - own.work[before].span.start;
-                kept_launching && !at_barrier && host_ns as f64 > LEAST_STARVING * spacing as f64
+                !at_barrier && host_ns as f64 > LEAST_STARVING * spacing as f64 && kept_launching()
             };
             let paced_by = last_late.filter(is_paced).and_then(|before| {
-                Some((
-                    self.task_of(gpu, before)? as u32,
-                    (work.span.start - own.work[before].span.start) as f32,
-                ))
+                Some((task_of(before)?, (work.span.start - own.work[before].span.start) as f32))
             });
             last_late = if lead.is_late { Some(index) } else { last_late };
             last_late = last_late.filter(|_| work.kind != WorkKind::Communication);
@@ -211,23 +232,27 @@ impl<'a> Replay<'a> {
             let amid = last_compute.filter(|_| is_delayed).and_then(|beside: usize| {
                 let span = Some(own.work[beside].span).filter(|it| it.end > work.span.start)?;
                 let progress = (work.span.start - span.start) as f32 / span.duration() as f32;
-                Some((self.task_of(gpu, beside)? as u32, progress))
+                Some((task_of(beside)?, progress))
             });
             last_compute = if work.kind == WorkKind::Compute { Some(index) } else { last_compute };
             let has_delay = !is_first && amid.is_none();
 
+            let ties = (earliest.is_some() || paced_by.is_some() || amid.is_some()).then(|| {
+                let earliest = earliest.map(|time| since_origin(time) as f32);
+                self.ties.push(Ties { earliest, paced_by, amid });
+                Index::new(self.ties.len() - 1)
+            });
             self.tasks.push(Task {
                 gpu: gpu as u32,
-                work: index as u32,
+                name: work.name,
+                kind: work.kind,
                 after,
-                earliest: earliest.map_or(f32::NEG_INFINITY, |time| since_origin(time) as f32),
                 fixed_ns: if has_delay { (lead.delay - barrier_ns - host_ns) as f32 } else { 0.0 },
                 host_ns: host_ns as f32,
-                paced_by,
-                amid,
+                ties,
             });
             let spin_ns = if in_collective { lead.spin_ns } else { 0 };
-            self.recorded.durations.push((work.span.duration() - spin_ns) as f32);
+            durations.push((work.span.duration() - spin_ns) as f32);
             latest_end = latest_end.max(Some(work.span.end));
         }
         self.real_ns = self.real_ns.max(latest_end.map_or(0.0, since_origin));
@@ -240,41 +265,68 @@ impl<'a> Replay<'a> {
         times.resize(2 * self.tasks.len(), f64::NEG_INFINITY);
         let (starts, ends) = times.split_at_mut(self.tasks.len());
         let mut latest = vec![f64::NEG_INFINITY; self.meetings];
-        let ready = |task: &Task, ends: &[f64]| {
-            task.after
-                .iter()
-                .flatten()
-                .map(|&before| ends[before as usize])
-                .fold(f64::from(task.earliest), f64::max)
-        };
-        for &action in &self.actions {
-            let (index, meeting) = action.places();
-            let (task, duration) = (&self.tasks[index], f64::from(scenario.durations[index]));
-            match action {
-                Action::Arrive(..) => latest[meeting] = latest[meeting].max(ready(task, ends)),
-                Action::Release(..) => starts[index] = latest[meeting],
-                Action::Start(_) => {
-                    let queued = ready(task, ends).max(starts[index]) + f64::from(task.fixed_ns);
-                    let (host_ns, factor) =
-                        (f64::from(task.host_ns), scenario.host_factors[task.gpu as usize]);
-                    starts[index] = match task.paced_by {
-                        Some((before, spacing)) if factor > 0.0 => queued.max(
-                            starts[before as usize] + f64::from(spacing) - (1.0 - factor) * host_ns,
-                        ),
-                        _ => queued + factor * host_ns,
-                    };
-                    if let Some((beside, progress)) = task.amid {
-                        let done_ns = f64::from(progress * scenario.durations[beside as usize]);
-                        starts[index] = starts[index].max(starts[beside as usize] + done_ns);
-                    }
-                    ends[index] = starts[index] + duration;
+        let duration = |task: usize| f64::from(scenario.durations[task]);
+        for action in &self.actions {
+            match *action {
+                Action::Arrive(task, meeting) => {
+                    raise(&mut latest[meeting as usize], self.ready(task as usize, ends));
                 }
-                Action::Join(..) => latest[meeting] = latest[meeting].max(starts[index]),
-                Action::Hold(..) => ends[index] = ends[index].max(latest[meeting] + duration),
+                Action::Release(task, meeting) => starts[task as usize] = latest[meeting as usize],
+                Action::Start(ref tasks) => {
+                    for task in tasks.start as usize..tasks.end as usize {
+                        starts[task] = self.start(task, scenario, starts, ends);
+                        ends[task] = starts[task] + duration(task);
+                    }
+                }
+                Action::Join(task, meeting) => {
+                    raise(&mut latest[meeting as usize], starts[task as usize]);
+                }
+                Action::Hold(task, meeting) => {
+                    let task = task as usize;
+                    raise(&mut ends[task], latest[meeting as usize] + duration(task));
+                }
             }
         }
-        ends.iter().copied().fold(0.0, f64::max)
+        let mut last = 0.0;
+        ends.iter().for_each(|&end| raise(&mut last, end));
+        last
     }
+
+    /// When all that a task follows has ended.
+    #[inline]
+    fn ready(&self, task: usize, ends: &[f64]) -> f64 {
+        let task = &self.tasks[task];
+        let earliest = task.ties.and_then(|ties| self.ties[ties.get()].earliest);
+        let mut ready = earliest.map_or(f64::NEG_INFINITY, f64::from);
+        task.after.iter().flatten().for_each(|before| raise(&mut ready, ends[before.get()]));
+        ready
+    }
+
+    #[inline]
+    fn start(&self, index: usize, scenario: &Scenario, starts: &[f64], ends: &[f64]) -> f64 {
+        let (task, mut queued) = (&self.tasks[index], starts[index]);
+        raise(&mut queued, self.ready(index, ends));
+        queued += f64::from(task.fixed_ns);
+        let (host_ns, factor) = (f64::from(task.host_ns), scenario.host_factors[task.gpu as usize]);
+        let ties = task.ties.map(|ties| &self.ties[ties.get()]);
+        let mut start = match ties.and_then(|ties| ties.paced_by) {
+            Some((before, spacing)) if factor > 0.0 => {
+                queued.max(starts[before.get()] + f64::from(spacing) - (1.0 - factor) * host_ns)
+            }
+            _ => queued + factor * host_ns,
+        };
+        if let Some((beside, progress)) = ties.and_then(|ties| ties.amid) {
+            let done_ns = f64::from(progress * scenario.durations[beside.get()]);
+            raise(&mut start, starts[beside.get()] + done_ns);
+        }
+        start
+    }
+}
+
+/// Quicker than `max`, which must look for NaNs.
+#[inline]
+fn raise(time: &mut f64, to: f64) {
+    *time = if to > *time { to } else { *time };
 }
 
 /// The longest run of counted steps that adjoin, or a part from its middle.

@@ -36,7 +36,7 @@ impl<'a> Pauses<'a> {
                 let Some(before) = lead.after[1].filter(|_| lead.is_idle && lead.is_late) else {
                     continue;
                 };
-                let names = (gpu.work[before as usize].name, gpu.work[index].name);
+                let names = (gpu.work[before.get()].name, gpu.work[index].name);
                 let later = &calls[calls.partition_point(|(_, call)| call.span.end <= gap.start)..];
                 let call = later.first().filter(|(_, call)| call.span.end <= gap.end);
                 let has_drained =

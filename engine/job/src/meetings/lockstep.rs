@@ -39,7 +39,7 @@ pub fn at_steps(
         let marked_ns = marked
             .get(place)
             .map_or(0, |it| it.within(Span { start: lead.ready, end: work.span.start }));
-        (lead.host_ns(leads.dispatch_ns) - marked_ns).max(0)
+        (leads.host_ns(index) - marked_ns).max(0)
     };
     let idle_in = |&step: &usize| -> Vec<i64> {
         let idle = |(place, &(gpu, steps)): (usize, &(usize, &Steps))| {

@@ -3,7 +3,7 @@
 use rocpd_job::{Cause, ClockMethod, Job};
 use rocpd_simulator::{Fault, SimulatedJob, Tracing};
 
-use crate::simulated::model;
+use crate::simulated::{main_straggler, model};
 
 #[derive(Debug, Default)]
 struct Score {
@@ -47,7 +47,7 @@ impl Score {
         count(&mut self.right_causes, is_right, format!("cause {said}"));
         let blamed =
             gains.iter().filter(|gain| matches!(gain.cause, Cause::SlowRanks | Cause::SlowHost));
-        let straggler = job.main_straggler(&job.stragglers(), &gains);
+        let straggler = main_straggler(&job, &gains);
         let is_fair =
             blamed.flat_map(|gain| &gain.gpus).chain(&straggler).all(|gpu| culprits.contains(gpu));
         self.innocents_blamed += usize::from(!is_fair);

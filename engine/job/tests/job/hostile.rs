@@ -5,7 +5,7 @@ use rand::{Rng, SeedableRng};
 use rocpd_job::{Job, Span, Trace};
 use rocpd_simulator::{SimulatedJob, Tracing};
 
-use crate::simulated::trace;
+use crate::simulated::{main_straggler, trace};
 
 /// Loses, moves and stretches a share of the work, by anything from a nanosecond to decades.
 fn damage(trace: &mut Trace, random: &mut StdRng) {
@@ -42,7 +42,7 @@ fn damaged_traces_give_answers_that_add_up() {
         let job = Job::new(trace, (seed % 7 == 0).then_some("nccl"));
         let gains = job.forecast().map(|forecast| forecast.gains).unwrap_or_default();
         assert!(gains.iter().all(|gain| (0.0..=1.0).contains(&gain.share)), "{seed}: {gains:?}");
-        job.main_straggler(&job.stragglers(), &gains);
+        main_straggler(&job, &gains);
         assert!(
             job.collectives()
                 .all(|it| it.wait_ns.is_none_or(|wait| (0..=it.span.duration()).contains(&wait))),

@@ -1,13 +1,18 @@
 //! A simulated job as a trace, without the way through files and SQL.
 
 use rocpd_job::{
-    Gpu, Host, Job, Launch, LaunchKind, Message, Process, Region, RegionKind, Span, Trace, Work,
-    WorkKind,
+    Gain, Gpu, Host, Job, Launch, LaunchKind, Message, Process, Region, RegionKind, Span, Trace,
+    Work, WorkKind,
 };
 use rocpd_simulator::{HostEvent, MESSAGE_NS, SimulatedJob};
 
 pub fn model(simulated: &SimulatedJob) -> Job {
     Job::new(trace(simulated), None)
+}
+
+pub fn main_straggler(job: &Job, gains: &[Gain]) -> Option<usize> {
+    let times: Vec<_> = (0..job.trace.gpus.len()).map(|gpu| job.counted_breakdown(gpu)).collect();
+    job.main_straggler(&job.stragglers(), &times, gains)
 }
 
 pub fn trace(job: &SimulatedJob) -> Trace {
