@@ -26,7 +26,7 @@ impl<'a> Side<'a> {
     pub fn read(label: &'static str, session: &'a Session, options: &DiffOptions) -> Result<Self> {
         let request = Request { kernels: Some(options.kernel_names), ..Request::default() };
         let groups = durations(session, &request)?;
-        let kernels = durations::ranked(&durations::by_name(&groups));
+        let kernels = durations::ranked(durations::by_name(&groups)).collect::<Vec<_>>();
         if kernels.iter().all(|(_, statistics)| statistics.total <= 0) {
             return Err(Error::Failed(format!("{label}: {}", needs::why_no_kernels(session)?)));
         }

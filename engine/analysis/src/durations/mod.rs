@@ -78,6 +78,8 @@ pub struct Group {
 }
 
 const UNNAMED: &str = "(unnamed)";
+/// Texts beyond so many are mostly those of single ranges.
+const MOST_SHARED_TEXTS: usize = 1 << 16;
 
 /// A view of events, and the same without `bad_times`.
 #[derive(Clone, Copy, PartialEq)]
@@ -142,9 +144,9 @@ pub(crate) fn screened_durations(
             })?;
         }
     }
-    let mut groups = reader.groups;
+    let Reader { mut groups, has_doubts, .. } = reader;
     groups.sort_unstable_by(|one, other| sort_key(one).cmp(&sort_key(other)));
-    Ok((groups, reader.has_doubts))
+    Ok((groups, has_doubts))
 }
 
 /// A group, under the name of the row that it counts towards.
@@ -154,11 +156,27 @@ pub(crate) fn by_name<'a>(groups: impl IntoIterator<Item = &'a Group>) -> Vec<En
     groups.into_iter().map(|group| (&*group.name, group)).collect()
 }
 
-/// One row a name, longest total first.
-pub(crate) fn ranked<'a>(entries: &[Entry<'a>]) -> Vec<(&'a str, Statistics)> {
-    let mut rows = pool(entries.iter().copied());
-    rows.sort_unstable_by_key(|(name, statistics)| (Reverse(statistics.total), *name));
-    rows
+/// One row a name, longest total first. There may be millions, so each is pooled when it is asked for.
+pub(crate) fn ranked(mut entries: Vec<Entry<'_>>) -> impl Iterator<Item = (&str, Statistics)> {
+    entries.sort_by_key(|(name, _)| *name);
+    let mut rows = Vec::with_capacity(entries.len());
+    let mut next = 0;
+    for alike in entries.chunk_by(|one, other| one.0 == other.0) {
+        // A total that is beyond this cannot be shown anyway.
+        rows.push((Reverse(total_of(alike).clamp(i64::MIN.into(), i64::MAX.into()) as i64), next));
+        next += alike.len();
+    }
+    rows.sort_unstable();
+    rows.into_iter().map(move |(_, first)| {
+        let (name, mut pooled) = (entries[first].0, Statistics::default());
+        let alike = entries[first..].iter().take_while(|entry| entry.0 == name);
+        alike.for_each(|(_, group)| pooled.merge(&group.statistics));
+        (name, pooled)
+    })
+}
+
+pub(crate) fn total_of(entries: &[Entry]) -> i128 {
+    entries.iter().map(|(_, group)| group.statistics.total).sum()
 }
 
 pub(crate) fn narrow(total: i128) -> Result<i64> {
@@ -219,6 +237,7 @@ impl Reader<'_> {
         // Only `timed_copies` counts the time of a batch once.
         let groups = if is_doubtful || events == COPIES { ask(events.timed) } else { stored }?;
         self.has_doubts |= is_doubtful;
+        self.groups.reserve_exact(groups.num_rows());
         for_each_row(&groups, |row| {
             let calls = row.integer(at)?;
             if calls > 0 {
@@ -242,7 +261,7 @@ impl Reader<'_> {
     fn share(&mut self, text: &str) -> Arc<str> {
         self.texts.get(text).cloned().unwrap_or_else(|| {
             let shared = Arc::<str>::from(text);
-            self.texts.insert(shared.clone());
+            self.texts.extend((self.texts.len() < MOST_SHARED_TEXTS).then(|| shared.clone()));
             shared
         })
     }

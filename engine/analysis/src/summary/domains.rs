@@ -1,6 +1,7 @@
 //! Which table each group of events belongs in, and what `--region-categories` keeps.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rocpd_schema::category;
 
@@ -21,7 +22,7 @@ const RESERVED: [&str; 8] =
 const MAX_NAME_LENGTH: usize = 64;
 
 /// A table's name, and its groups under the names of its rows.
-pub(super) type Table<'a> = (String, Vec<Entry<'a>>);
+pub(super) type Table<'a> = (Arc<str>, Vec<Entry<'a>>);
 
 /// The events of one table.
 pub(super) struct Domain<'a> {
@@ -33,7 +34,7 @@ pub(super) struct Domain<'a> {
 impl Domain<'_> {
     pub fn table(&self) -> Table<'_> {
         let name = format!("{}_summary", self.label.to_ascii_lowercase());
-        (name, by_name(self.groups.iter().copied()))
+        (name.into(), by_name(self.groups.iter().copied()))
     }
 
     /// Scratch is left out, since its rows are among the allocations too.
@@ -46,7 +47,7 @@ impl Domain<'_> {
 pub(super) fn overall<'a>(domains: &'a [Domain]) -> Table<'a> {
     let entries =
         domains.iter().flat_map(|it| it.groups.iter().map(|group| (it.label.as_str(), *group)));
-    ("domain_summary".to_owned(), entries.collect())
+    ("domain_summary".into(), entries.collect())
 }
 
 /// The tables that cut across domains, each with its description.
@@ -56,11 +57,11 @@ pub(super) fn details<'a>(domains: &'a [Domain]) -> [(Table<'a>, &'static str); 
     let waiting = all.filter(|group| group.origin == Origin::Region && waits(&group.name));
     [
         (
-            ("memory_summary".to_owned(), by_name(memory.copied())),
+            ("memory_summary".into(), by_name(memory.copied())),
             "Copies and allocation calls together.",
         ),
         (
-            ("synchronization_summary".to_owned(), by_name(waiting.copied())),
+            ("synchronization_summary".into(), by_name(waiting.copied())),
             "Calls that wait. Some HSA waits lie inside HIP waits.",
         ),
     ]

@@ -2,49 +2,71 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::domains::{Domain, Table};
 use super::ranks::{Process, Processes};
-use crate::durations::{Entry, Statistics, narrow, pool, ranked};
+use crate::durations::{Entry, Statistics, narrow, pool, ranked, total_of};
 use rocpd_query::table::Columns;
-use rocpd_query::{Answer, Result};
+use rocpd_query::{Answer, Result, Session};
+use rocpd_sources::source::BATCH_ROWS;
 
-/// The eight columns of these tables, one after another. `is_labelled` adds `table_name`.
-pub(super) fn plain(tables: &[Table], is_labelled: bool) -> Result<Answer> {
-    let lines = tables.iter().flat_map(|(table, entries)| with_shares(table, ranked(entries)));
-    let lines = lines.collect_vec();
-    eight_columns(labels(&lines, is_labelled), &lines)?.finish()
+/// How the rows of tables are laid out, one table after another.
+#[derive(Clone, Copy)]
+pub(super) struct Layout<'a> {
+    pub session: &'a Session,
+    /// Adds `table_name`.
+    pub is_labelled: bool,
 }
 
-/// The same for each process, with percentages within it.
-pub(super) fn by_rank(
-    tables: &[Table],
-    is_labelled: bool,
-    processes: &Processes,
-) -> Result<Answer> {
-    let (mut owners, mut lines) = (Vec::new(), Vec::new());
-    for (table, entries) in tables {
-        let mut by_process: BTreeMap<&Process, Vec<Entry>> = BTreeMap::new();
-        for alike in entries.chunk_by(|(_, one), (_, other)| one.guid == other.guid) {
-            by_process.entry(processes.of(alike[0].1)).or_default().extend(alike);
-        }
-        for (process, entries) in by_process {
-            lines.extend(with_shares(table, ranked(&entries)));
-            owners.resize(lines.len(), process);
-        }
+impl Layout<'_> {
+    /// The eight columns of a summary.
+    pub fn plain<'a>(self, tables: impl IntoIterator<Item = Table<'a>>) -> Result<Answer> {
+        let lines = tables.into_iter().flat_map(|(table, entries)| lines(table, None, entries));
+        self.answer(lines, |lines| eight_columns(self.labels(lines), lines))
     }
-    let columns = labels(&lines, is_labelled)
-        .integers("ProcessID", owners.iter().map(|process| process.pid))
-        .text("Hostname", owners.iter().map(|process| process.hostname.as_deref()));
-    eight_columns(columns, &lines)?.integers("Rank", owners.iter().map(|it| it.rank)).finish()
-}
 
-fn labels(lines: &[Line], is_labelled: bool) -> Columns {
-    match is_labelled {
-        true => Columns::default().text("table_name", lines.iter().map(|line| line.table)),
-        false => Columns::default(),
+    /// The same for each process, with percentages within it.
+    pub fn by_rank<'a>(
+        self,
+        tables: impl IntoIterator<Item = Table<'a>>,
+        processes: &'a Processes,
+    ) -> Result<Answer> {
+        let lines = tables.into_iter().flat_map(|(table, entries)| {
+            let mut by_process: BTreeMap<&Process, Vec<Entry>> = BTreeMap::new();
+            for alike in entries.chunk_by(|(_, one), (_, other)| one.guid == other.guid) {
+                by_process.entry(processes.of(alike[0].1)).or_default().extend(alike);
+            }
+            by_process.into_iter().flat_map(move |(it, own)| lines(table.clone(), Some(it), own))
+        });
+        self.answer(lines, |lines| {
+            let owners = || lines.iter().filter_map(|line| line.owner);
+            let columns = (self.labels(lines))
+                .integers("ProcessID", owners().map(|process| process.pid))
+                .text("Hostname", owners().map(|process| process.hostname.as_deref()));
+            Ok(eight_columns(columns, lines)?.integers("Rank", owners().map(|it| it.rank)))
+        })
+    }
+
+    fn answer<'a>(
+        self,
+        lines: impl Iterator<Item = Line<'a>>,
+        columns: impl Fn(&[Line]) -> Result<Columns>,
+    ) -> Result<Answer> {
+        let schema = columns(&[])?.into_batch()?.schema();
+        Answer::collect(schema, self.session.resources.memory_limit, |push| {
+            let batches = lines.chunks(BATCH_ROWS);
+            batches.into_iter().try_for_each(|it| push(columns(&it.collect_vec())?.into_batch()?))
+        })
+    }
+
+    fn labels(self, lines: &[Line]) -> Columns {
+        match self.is_labelled {
+            true => Columns::default().text("table_name", lines.iter().map(|line| &*line.table)),
+            false => Columns::default(),
+        }
     }
 }
 
@@ -99,22 +121,23 @@ pub(super) fn load_balance(domains: &[Domain], processes: &Processes) -> Result<
 }
 
 struct Line<'a> {
-    table: &'a str,
+    table: Arc<str>,
+    owner: Option<&'a Process>,
     name: &'a str,
     statistics: Statistics,
     percent: Option<f64>,
 }
 
-fn with_shares<'a>(table: &'a str, rows: Vec<(&'a str, Statistics)>) -> Vec<Line<'a>> {
-    let overall: i128 = rows.iter().map(|(_, statistics)| statistics.total).sum();
-    let percent = |total: i128| (overall != 0).then(|| (100 * total) as f64 / overall as f64);
-    let line = |(name, statistics): (_, Statistics)| Line {
-        table,
-        name,
-        statistics,
-        percent: percent(statistics.total),
-    };
-    rows.into_iter().map(line).collect()
+fn lines<'a>(
+    table: Arc<str>,
+    owner: Option<&'a Process>,
+    entries: Vec<Entry<'a>>,
+) -> impl Iterator<Item = Line<'a>> {
+    let overall = total_of(&entries);
+    ranked(entries).map(move |(name, statistics)| {
+        let percent = (overall != 0).then(|| (100 * statistics.total) as f64 / overall as f64);
+        Line { table: table.clone(), owner, name, statistics, percent }
+    })
 }
 
 fn eight_columns(before: Columns, lines: &[Line]) -> Result<Columns> {

@@ -9,11 +9,10 @@ mod overview;
 mod ranks;
 mod relations;
 
-use std::slice::from_ref;
-
 use domains::Domain;
 pub use domains::Selection;
 use itertools::Itertools;
+use layout::Layout;
 pub use overview::{DeviceLoad, KernelTime, Overview, overview};
 use ranks::Processes;
 pub(crate) use relations::SUMMARIES;
@@ -59,14 +58,17 @@ pub fn summary(session: &Session, options: &SummaryOptions) -> Result<Tables> {
     let domains = selection.domains(&groups);
 
     let mut report = Tables::default();
-    let mut tables = domains.iter().map(Domain::table).collect_vec();
-    tables.extend(options.domain_summary.then(|| domains::overall(&domains)));
-    for table in &tables {
-        report.add(NamedTable::new(&table.0, layout::plain(from_ref(table), false)?));
+    let layout = Layout { session, is_labelled: false };
+    let tables = || {
+        let overall = options.domain_summary.then(|| domains::overall(&domains));
+        domains.iter().map(Domain::table).chain(overall)
+    };
+    for table in tables() {
+        report.add(NamedTable::new(table.0.to_string(), layout.plain([table])?));
     }
-    for table in tables.iter().filter(|_| options.by_rank) {
-        let twin = layout::by_rank(from_ref(table), false, &processes)?;
-        report.add(NamedTable::new(format!("{}_by_rank", table.0), twin));
+    for table in options.by_rank.then(tables).into_iter().flatten() {
+        let name = format!("{}_by_rank", table.0);
+        report.add(NamedTable::new(name, layout.by_rank([table], &processes)?));
     }
 
     report.notes = selection.unmatched(&groups, |trace| trace.lacking(session));
@@ -75,13 +77,19 @@ pub fn summary(session: &Session, options: &SummaryOptions) -> Result<Tables> {
     }
     if options.details {
         let standard = report.tables.len();
-        add_details(session, &mut report, options, &selection, &domains)?;
-        if compares_ranks {
-            let balance = layout::load_balance(&domains, &processes)?;
-            report.add(
-                NamedTable::new("load_balance", balance)
-                    .described(relations::LOAD_BALANCE.description),
-            );
+        for (table, description) in domains::details(&domains) {
+            let name = table.0.to_string();
+            report.add(NamedTable::new(name, layout.plain([table])?).described(description));
+        }
+        let balance = compares_ranks.then(|| layout::load_balance(&domains, &processes));
+        let origins = domains.iter().flat_map(|it| &it.groups).map(|group| group.origin);
+        let origins = origins.dedup().collect_vec();
+        // The queries need their memory.
+        drop(groups);
+        add_queried_details(session, &mut report, options, &selection, &origins)?;
+        if let Some(balance) = balance.transpose()? {
+            let description = relations::LOAD_BALANCE.description;
+            report.add(NamedTable::new("load_balance", balance).described(description));
         }
         report.tables[standard..].iter_mut().for_each(|table| table.is_detail = true);
     }
@@ -91,23 +99,19 @@ pub fn summary(session: &Session, options: &SummaryOptions) -> Result<Tables> {
     Ok(report)
 }
 
-fn add_details(
+/// `origins` are those of the summary's events.
+fn add_queried_details(
     session: &Session,
     report: &mut Tables,
     options: &SummaryOptions,
     selection: &Selection,
-    domains: &[Domain],
+    origins: &[Origin],
 ) -> Result<()> {
-    let groups = || domains.iter().flat_map(|domain| domain.groups.iter().copied());
-    let has = |origin| groups().any(|group| group.origin == origin);
+    let has = |origin| origins.contains(&origin);
     // No flag would have helped a profile that was cut short.
     let gives_advice = options.region_categories.is_empty()
         && session.problems().iter().all(|problem| problem.code != "unfinished");
 
-    for (table, description) in domains::details(domains) {
-        let rows = layout::plain(from_ref(&table), false)?;
-        report.add(NamedTable::new(table.0, rows).described(description));
-    }
     if has(Origin::Kernel) {
         report.add(kernel_distribution(session, options.kernel_names)?);
     }

@@ -69,7 +69,7 @@ pub fn overview(session: &Session, names: KernelNames) -> Result<Overview> {
     let ranks = groups.iter().filter_map(|group| processes.of(group).rank);
     let ranks = ranks.sorted().dedup().collect_vec();
 
-    let kernels = durations::ranked(&durations::by_name(&groups));
+    let kernels = durations::ranked(durations::by_name(&groups)).collect_vec();
     let mut top_kernels = Vec::new();
     for (name, statistics) in kernels.iter().take(TOP_KERNELS) {
         let mut rank_ns = vec![0; ranks.len()];

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rocpd_query::{Answer, Computation, ComputedColumn as Column, ComputedTable, Result, Session};
 
 use super::domains::{self, Domain, Selection};
-use super::layout;
+use super::layout::{self, Layout};
 use super::ranks::Processes;
 use crate::durations::{Request, durations};
 
@@ -67,9 +67,10 @@ fn compute(session: &Session) -> Result<Vec<Answer>> {
     let mut tables = domains.iter().map(Domain::table).collect_vec();
     tables.push(domains::overall(&domains));
     tables.extend(domains::details(&domains).map(|(table, _)| table));
+    let layout = Layout { session, is_labelled: true };
     Ok(vec![
-        layout::plain(&tables, true)?,
-        layout::by_rank(&tables, true, &processes)?,
+        layout.plain(tables.clone())?,
+        layout.by_rank(tables, &processes)?,
         layout::load_balance(&domains, &processes)?,
     ])
 }
