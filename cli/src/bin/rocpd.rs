@@ -2,7 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::{c_int, c_long};
-use std::process::ExitCode;
+use std::io::{self, Write};
 
 use mimalloc::MiMalloc;
 
@@ -10,7 +10,7 @@ use mimalloc::MiMalloc;
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 
-fn main() -> ExitCode {
+fn main() {
     if let Some(delay_ms) = purge_delay_ms() {
         hold_little_memory(delay_ms);
     }
@@ -19,7 +19,9 @@ fn main() -> ExitCode {
         // A shell leaves its loop only when the program died of the signal.
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
-    ExitCode::from(status)
+    _ = io::stdout().flush();
+    // SAFETY: It takes a plain number. `exit` would have the allocator free its memory page by page.
+    unsafe { libc::_exit(status.into()) }
 }
 
 /// How soon to give freed memory back, if the command has a limit or scans a job for a model of it.

@@ -52,6 +52,17 @@ pub struct RecordingEntry {
     pub guid: String,
     pub suffix: String,
     pub tables: BTreeMap<String, TableEntry>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub views: BTreeMap<String, ViewEntry>,
+}
+
+/// A view whose files hold, cell for cell, what the same files of its base table give.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ViewEntry {
+    /// A checksum of how it is computed. A reader that computes it otherwise must not use the files.
+    pub definition: u32,
+    #[serde(flatten)]
+    pub table: TableEntry,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -109,7 +120,9 @@ impl Manifest {
             return Err(refuse("it is damaged: its checksum does not match".to_owned()));
         }
         let manifest: Self = serde_json::from_slice(&bytes).map_err(damaged)?;
-        let recorded = manifest.recordings.iter().flat_map(|recording| recording.tables.values());
+        let recorded = manifest.recordings.iter().flat_map(|recording| {
+            recording.tables.values().chain(recording.views.values().map(|view| &view.table))
+        });
         let mut files = recorded
             .chain(manifest.other_tables.values())
             .flat_map(|table| table.files.iter().flatten());

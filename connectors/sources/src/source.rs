@@ -38,10 +38,21 @@ pub trait Source: Send + Sync + Debug {
         None
     }
 
+    /// While this is held, reading several tables opens the file only once.
+    fn hold_open(&self) -> Option<Arc<dyn rocpd_store::Reader>> {
+        None
+    }
+
     fn recordings(&self) -> &[StoredRecording];
 
     /// A table of the `recording`-th recording, by its unsuffixed name in lower case.
     fn table(&self, recording: usize, name: &str) -> Result<Option<Arc<dyn Table>>>;
+
+    /// The rows of the view with this `definition`, if that part of them is stored as well. It has
+    /// the rows that the same part of the view's base table gives.
+    fn stored_view(&self, _recording: usize, _definition: u32, _: Part) -> Option<Arc<dyn Table>> {
+        None
+    }
 
     /// The unsuffixed names of that recording's tables.
     fn table_names(&self, recording: usize) -> Vec<String>;

@@ -50,13 +50,16 @@ fn plausible(recording: &Recording) -> Result<RangeInclusive<i64>> {
     let is_in_life = |stamps: &[i64]| {
         life.as_ref().is_some_and(|life| stamps.iter().any(|it| life.contains(it)))
     };
-    if is_in_life(&first_stamps(recording, EventView::Kernels.table(), FIRST_FEW)?) {
+    let _file = recording.source.hold_open();
+    let kernels = || first_stamps(recording, EventView::Kernels.table(), FIRST_FEW);
+    if life.is_some() && is_in_life(&kernels()?) {
         return Ok(recording.believable_times());
     }
-    let mut earliest = 1;
+    // Without a life, only the earliest stamps matter.
+    let (mut earliest, part) = (1, if life.is_some() { Part::WHOLE } else { FIRST_FEW });
     for view in [EventView::Kernels, EventView::Regions, EventView::Copies, EventView::Allocations]
     {
-        let stamps = first_stamps(recording, view.table(), Part::WHOLE)?;
+        let stamps = first_stamps(recording, view.table(), part)?;
         if is_in_life(&stamps) {
             return Ok(recording.believable_times());
         }

@@ -22,12 +22,42 @@ pub struct Shape {
     #[serde(skip)]
     pub sieves: Vec<Sieve>,
     pub columns: Vec<ScanColumn>,
+    /// Of a view, a checksum of its steps and of all its columns. An export's copy is known by it.
+    pub definition: Option<u32>,
 }
 
 impl Shape {
     /// Of all rows.
     pub fn new(steps: Vec<Step>, columns: Vec<ScanColumn>) -> Self {
-        Self { steps, required: Vec::new(), bounds: Vec::new(), sieves: Vec::new(), columns }
+        let (required, bounds, sieves) = Default::default();
+        Self { steps, required, bounds, sieves, columns, definition: None }
+    }
+
+    /// With its [`Shape::definition`].
+    pub(crate) fn of_view(self) -> Self {
+        let text = serde_json::to_vec(&(&self.steps, &self.required, &self.columns));
+        Self { definition: text.ok().map(|text| rocpd_checksum::of(&text)), ..self }
+    }
+
+    /// The same columns, from a stored copy of the view. `None` if the look-ups are quicker, as they
+    /// drop rows early.
+    pub(crate) fn over_stored_view(&self) -> Option<Self> {
+        let stored = |column: &ScanColumn| match column.value.stored_columns()[..] {
+            [] => column.value.clone(),
+            _ => Expr::Stored(StoredColumn {
+                step: 0,
+                name: column.name.clone(),
+                class: column.class(),
+            }),
+        };
+        let bound = |bound: &Bound| {
+            let column = self.columns.iter().find(|column| column.value == bound.value)?;
+            Some(Bound { value: stored(column), ..bound.clone() })
+        };
+        self.definition.filter(|_| self.sieves.is_empty())?;
+        let columns = self.columns.iter().map(|it| ScanColumn { value: stored(it), ..it.clone() });
+        let bounds = self.bounds.iter().map(bound).collect::<Option<_>>()?;
+        Some(Self { bounds, ..Self::new(self.steps[..1].to_vec(), columns.collect()) })
     }
 }
 

@@ -40,6 +40,7 @@ pub fn find(name: &str) -> Option<&'static View> {
 #[derive(Debug)]
 pub struct View {
     path: &'static str,
+    name: &'static str,
     text: &'static str,
 }
 
@@ -63,11 +64,15 @@ pub struct Column {
 impl View {
     /// The view is named after the last part of `path`.
     pub const fn new(path: &'static str, text: &'static str) -> Self {
-        Self { path, text }
+        let mut start = path.len();
+        while start > 0 && path.as_bytes()[start - 1] != b'/' {
+            start -= 1;
+        }
+        Self { path, name: path.split_at(start).1, text }
     }
 
     pub fn name(&self) -> &'static str {
-        self.path.rsplit('/').next().unwrap_or(self.path)
+        self.name
     }
 
     /// The name of its folder.

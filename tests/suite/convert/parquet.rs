@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use rocpd_query::{Options, Params, Session};
 use rocpd_tests::exports::parquet::{EXPORT, check, outside_readers};
 
@@ -62,6 +64,31 @@ fn an_export_gives_the_answers_of_its_databases() {
         assert_same_answer(&export, &databases, query);
     }
     assert!(scratch.files("out").iter().all(|file| file.starts_with("o_parquet/")));
+}
+
+#[test]
+fn a_views_folder_stands_in_for_its_look_ups_while_it_is_intact() {
+    const QUERIES: [&str; 3] = [
+        "SELECT * FROM regions",
+        "SELECT category, rank, count(*), sum(duration) FROM regions WHERE duration > 20 GROUP BY 1, 2",
+        "SELECT name, short_name, job_start FROM kernels",
+    ];
+    let scratch = Scratch::new();
+    let paths = generated(&scratch);
+    let compare_after = |queries: &[&str], change: &dyn Fn(&Path)| {
+        convert(&scratch, &paths, "-f parquet");
+        change(&scratch.path(EXPORT));
+        let (export, databases) = (open(&[scratch.path(EXPORT)]), open(&paths));
+        queries.iter().for_each(|query| assert_same_answer(&export, &databases, query));
+    };
+    let remove = |name| move |export: &Path| std::fs::remove_dir_all(export.join(name)).unwrap();
+    compare_after(&QUERIES, &|_| ());
+    compare_after(&QUERIES[..2], &remove("rocpd_event"));
+    compare_after(&QUERIES, &remove("regions"));
+    compare_after(&QUERIES, &|export| {
+        let file = |view: &str| export.join(view).join("00000-0000.parquet");
+        std::fs::copy(file("kernels"), file("regions")).unwrap();
+    });
 }
 
 #[test]
@@ -226,6 +253,8 @@ fn a_damaged_or_newer_export_is_refused_by_name() {
     let scratch = converted(&everything(), "-f parquet");
     let error =
         || scratch.rocpd(["query", "-i", EXPORT, "--query", "SELECT * FROM kernels"]).fails();
+    // It would stand in for the damaged file.
+    std::fs::remove_dir_all(scratch.path(EXPORT).join("kernels")).unwrap();
     let file = format!("{EXPORT}/rocpd_kernel_dispatch/00000-0000.parquet");
     let bytes = scratch.bytes(&file);
     let zeroed = [&[0; 200], &bytes[200..]].concat();

@@ -19,6 +19,7 @@ pub struct PartWriter<'a> {
     /// The position of the column `id`, for as long as its values rise.
     rising_id: Option<usize>,
     ids: Option<(i64, i64)>,
+    is_exact: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -27,6 +28,8 @@ pub struct WrittenPart {
     pub file: FileEntry,
     /// Those that other readers will see as NULL.
     pub lost_cells: u64,
+    /// Whether the file holds every cell as it was.
+    pub is_exact: bool,
 }
 
 impl<'a> PartWriter<'a> {
@@ -44,6 +47,7 @@ impl<'a> PartWriter<'a> {
             cells: Fitting::new(columns),
             rising_id: columns.iter().position(|column| column.name.eq_ignore_ascii_case("id")),
             ids: None,
+            is_exact: true,
         }
     }
 
@@ -58,6 +62,7 @@ impl<'a> PartWriter<'a> {
         self.rising_id = self.rising_id.filter(|&id| extend_rising(&mut self.ids, &arrays[id]));
         self.data.write(arrays)?;
         let misfits = self.cells.misfits.finish()?;
+        self.is_exact &= misfits.num_rows() == 0;
         if self.folder.kind != FolderKind::View {
             self.misfits.write(misfits.columns().to_vec())?;
         }
@@ -76,7 +81,7 @@ impl<'a> PartWriter<'a> {
             footer_checksum: data.map(|file| file.footer_checksum),
             misfits_checksum: misfits.map(|file| file.footer_checksum),
         };
-        Ok(WrittenPart { file, lost_cells: self.cells.lost })
+        Ok(WrittenPart { file, lost_cells: self.cells.lost, is_exact: self.is_exact })
     }
 }
 

@@ -3,7 +3,7 @@
 //! ```text
 //! rocpd-parquet.json                    the format's version, the recordings and their tables
 //! rocpd_region/00000-0000.parquet       a relation's folder; a file is a recording and a part
-//! kernels/00000-0000.parquet            views are for other readers: we rebuild them from tables
+//! kernels/00000-0000.parquet            a view, which spares look-ups but may be missing
 //! _misfits/rocpd_region/00000-0000.parquet   the true cells, where a column could not hold them
 //! ```
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::export::OpenExport;
 use super::table::ParquetTable;
 use crate::source::{
-    Column, ScanRequest, Source, StoredObject, StoredRecording, Table, Wanted, Warning,
+    Column, Part, ScanRequest, Source, StoredObject, StoredRecording, Table, Wanted, Warning,
 };
 use rocpd_cell::Reading;
 use rocpd_manifest::{Manifest, SCHEMA_TABLE, TableEntry};
@@ -52,16 +52,17 @@ struct ParquetSource {
 
 impl ParquetSource {
     fn open_table(&self, name: &str, entry: Option<&TableEntry>) -> Result<Option<Arc<dyn Table>>> {
-        let Some(entry) = entry else { return Ok(None) };
+        entry.map(|entry| Ok(Arc::new(self.listed(name, entry)?) as _)).transpose()
+    }
+
+    fn listed(&self, name: &str, entry: &TableEntry) -> Result<ParquetTable> {
         let columns = self.layouts.get(entry.layout).ok_or_else(|| {
             Error::unreadable(
                 self.location(),
                 format!("{PARQUET_MARKER} lacks the columns of `{name}`"),
             )
         })?;
-        let table =
-            ParquetTable::new(self.export.clone(), name, columns.clone(), entry.files.as_deref());
-        Ok(Some(Arc::new(table)))
+        Ok(ParquetTable::new(self.export.clone(), name, columns.clone(), entry.files.as_deref()))
     }
 }
 
@@ -88,6 +89,15 @@ impl Source for ParquetSource {
     fn table(&self, recording: usize, name: &str) -> Result<Option<Arc<dyn Table>>> {
         let recording = self.manifest.recordings.get(recording);
         self.open_table(name, recording.and_then(|recording| recording.tables.get(name)))
+    }
+
+    /// Users may delete or rewrite a view's files, so any that does not open is no error.
+    fn stored_view(&self, recording: usize, definition: u32, part: Part) -> Option<Arc<dyn Table>> {
+        let views = &self.manifest.recordings.get(recording)?.views;
+        let (name, view) = views.iter().find(|(_, view)| view.definition == definition)?;
+        let table = self.listed(name, &view.table).ok()?;
+        let is_intact = table.share(part).ok()?.iter().all(|(file, _)| table.open(file).is_ok());
+        is_intact.then(|| Arc::new(table) as _)
     }
 
     fn table_names(&self, recording: usize) -> Vec<String> {

@@ -1,10 +1,12 @@
 //! A database as a [`Source`]: its tables, sorted into recordings.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use memchr::memmem::Finder;
+use parking_lot::Mutex;
 
 use super::definition::Statement;
 use super::file::File;
@@ -15,8 +17,7 @@ use super::table::PageTable;
 use super::write_back::{self, Followed, GrowingTable, Opened};
 use crate::source::{ScanRequest, Source, StoredObject, StoredRecording, Table, Wanted, Warning};
 use rocpd_cell::{Cells, Reading};
-use rocpd_store::Object;
-use rocpd_store::{Error, Result};
+use rocpd_store::{Error, Object, Reader, Result};
 
 const METADATA: &str = "rocpd_metadata";
 /// A suffix or guid this long cannot be part of a column's name by chance.
@@ -47,22 +48,24 @@ pub fn open(object: Arc<dyn Object>) -> Result<Arc<dyn Source>> {
         file,
         followed,
         recordings: Vec::new(),
-        recorded: suffixes.iter().map(|_| Tables::default()).collect(),
+        recorded: Vec::new(),
         others: Tables::default(),
         view_names: views.map(|view| view.name.clone()).collect(),
     };
+    let mut recorded = suffixes.iter().map(|_| Tables::default()).collect_vec();
+    let identities = suffixes.iter().map(|suffix| Identity::of(suffix)).collect_vec();
     for table in tables {
         let owners =
             suffixes.iter().enumerate().filter(|(_, suffix)| table.name.ends_with(**suffix));
-        let (tables, suffix) = match owners.max_by_key(|(_, suffix)| suffix.len()) {
-            Some((index, suffix)) => (&mut database.recorded[index], *suffix),
-            None => (&mut database.others, ""),
+        let sql = table.sql.as_deref().unwrap_or_default();
+        let (tables, suffix, sql) = match owners.max_by_key(|(_, suffix)| suffix.len()) {
+            Some((at, suffix)) => (&mut recorded[at], *suffix, identities[at].taken_from(sql)),
+            None => (&mut database.others, "", sql.to_owned()),
         };
         let name = table.name[..table.name.len() - suffix.len()].to_ascii_lowercase();
-        let statement =
-            Statement::shared(&without_identity(table.sql.as_deref().unwrap_or_default(), suffix));
-        tables.insert(name, (table.root_page, statement));
+        tables.insert(name, (table.root_page, Statement::shared(&sql)));
     }
+    database.recorded = recorded.into_iter().map(shared).collect();
     for (index, suffix) in suffixes.into_iter().enumerate() {
         let guid = database.stored_guid(index)?.unwrap_or_else(|| guid_of_suffix(suffix));
         database.recordings.push(StoredRecording { guid, suffix: suffix.to_owned() });
@@ -73,13 +76,22 @@ pub fn open(object: Arc<dyn Object>) -> Result<Arc<dyn Source>> {
 /// Root pages and statements, by unsuffixed name in lower case.
 type Tables = HashMap<String, (i64, Arc<Statement>)>;
 
+/// The ranks of a job mostly have equal lists, and there may be thousands.
+fn shared(tables: Tables) -> Arc<Tables> {
+    static LAST: Mutex<Weak<Tables>> = Mutex::new(Weak::new());
+    let mut last = LAST.lock();
+    let tables = last.upgrade().filter(|last| **last == tables).unwrap_or_else(|| Arc::new(tables));
+    *last = Arc::downgrade(&tables);
+    tables
+}
+
 #[derive(Debug)]
 struct Database {
     file: Arc<File>,
     /// If the file may be written back to while it is open.
     followed: Option<Followed>,
     recordings: Vec<StoredRecording>,
-    recorded: Vec<Tables>,
+    recorded: Vec<Arc<Tables>>,
     others: Tables,
     view_names: Vec<String>,
 }
@@ -151,6 +163,10 @@ impl Source for Database {
         self.file.object.local_path()
     }
 
+    fn hold_open(&self) -> Option<Arc<dyn Reader>> {
+        self.database_path().and_then(|_| self.file.reader().ok())
+    }
+
     fn recordings(&self) -> &[StoredRecording] {
         &self.recordings
     }
@@ -163,7 +179,13 @@ impl Source for Database {
     }
 
     fn table_names(&self, recording: usize) -> Vec<String> {
-        self.recorded.get(recording).into_iter().flat_map(Tables::keys).cloned().sorted().collect()
+        self.recorded
+            .get(recording)
+            .into_iter()
+            .flat_map(|it| it.keys())
+            .cloned()
+            .sorted()
+            .collect()
     }
 
     fn other_table(&self, name: &str) -> Result<Option<Arc<dyn Table>>> {
@@ -199,16 +221,24 @@ fn guid_of_suffix(suffix: &str) -> String {
     suffix.trim_start_matches('_').replace('_', "-")
 }
 
-/// Drops the suffix and the guid's default, so that all ranks of a job share one statement.
-fn without_identity(sql: &str, suffix: &str) -> String {
-    let guid = guid_of_suffix(suffix);
-    if guid.len() < UNIQUE_LENGTH {
-        return sql.to_owned();
+/// What tells the statements of one recording from those of another: its suffix and its guid.
+struct Identity(Option<[Finder<'static>; 2]>);
+
+impl Identity {
+    fn of(suffix: &str) -> Self {
+        let guid = guid_of_suffix(suffix);
+        let finders = || [suffix, &guid].map(|text| Finder::new(text).into_owned());
+        Self((guid.len() >= UNIQUE_LENGTH).then(finders))
     }
-    let mut sql = sql.to_owned();
-    for (identity, limit) in [(suffix, usize::MAX), (&guid, 1)] {
-        let found = memchr::memmem::find_iter(sql.as_bytes(), identity).take(limit).collect_vec();
-        found.iter().rev().for_each(|&start| sql.replace_range(start..start + identity.len(), ""));
+
+    /// Drops the suffix and the guid's default, so that all ranks of a job share one statement.
+    fn taken_from(&self, sql: &str) -> String {
+        let mut sql = sql.to_owned();
+        for (finder, limit) in self.0.iter().flatten().zip([usize::MAX, 1]) {
+            let found = finder.find_iter(sql.as_bytes()).take(limit).collect_vec();
+            let length = finder.needle().len();
+            found.iter().rev().for_each(|&start| sql.replace_range(start..start + length, ""));
+        }
+        sql
     }
-    sql
 }

@@ -21,6 +21,12 @@ pub(super) struct Statement {
     parsed: OnceLock<Result<Arc<Definition>, String>>,
 }
 
+impl PartialEq for Statement {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.sql, &other.sql) || self.sql == other.sql
+    }
+}
+
 impl Statement {
     pub fn shared(sql: &str) -> Arc<Self> {
         static SHARED: LazyLock<Mutex<HashMap<Arc<str>, Arc<Statement>>>> =

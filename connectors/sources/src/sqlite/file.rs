@@ -3,14 +3,13 @@
 use std::fmt::Display;
 use std::sync::{Arc, Weak};
 
-use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::bytes::{u16_at, u32_at};
 use super::node::Node;
 use super::overlay::{Overlay, is_page_size};
 use super::{journal, wal};
-use rocpd_store::{Error, Object, Result};
+use rocpd_store::{Error, Object, Reader, Result};
 
 pub(super) const HEADER_BYTES: usize = 100;
 const MAGIC: &[u8] = b"SQLite format 3\0";
@@ -34,7 +33,9 @@ pub(super) struct File {
     pub page_count: u32,
     pub encoding: Encoding,
     /// By root page, for as long as some cursor has them.
-    pub leaf_lists: Mutex<HashMap<u32, Weak<Vec<Node>>>>,
+    pub leaf_lists: Mutex<Vec<(u32, Weak<Vec<Node>>)>>,
+    /// That of a local file, for as long as some cursor has it.
+    reader: Mutex<Option<Weak<dyn Reader>>>,
 }
 
 impl File {
@@ -106,7 +107,19 @@ impl File {
             page_count,
             encoding,
             leaf_lists: Mutex::default(),
+            reader: Mutex::default(),
         })
+    }
+
+    /// Opening a file takes longer than reading a small table, so its cursors share a reader.
+    pub fn reader(&self) -> Result<Arc<dyn Reader>> {
+        if let Some(shared) = self.reader.lock().as_ref().and_then(Weak::upgrade) {
+            return Ok(shared);
+        }
+        let reader = Arc::from(self.object.reader()?);
+        // A remote reader fetches ahead for one cursor.
+        *self.reader.lock() = self.object.local_path().map(|_| Arc::downgrade(&reader));
+        Ok(reader)
     }
 
     pub fn location(&self) -> &str {

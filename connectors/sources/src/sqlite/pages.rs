@@ -10,7 +10,7 @@ use super::window::PageWindow;
 /// An open [`File`].
 pub(super) struct Pages {
     pub file: Arc<File>,
-    main: Box<dyn Reader>,
+    main: Arc<dyn Reader>,
     overlay: Option<Box<dyn Reader>>,
     window: Option<PageWindow>,
 }
@@ -18,7 +18,7 @@ pub(super) struct Pages {
 impl Pages {
     pub fn new(file: &Arc<File>) -> Result<Self> {
         let overlay = file.overlay.as_ref().map(|overlay| overlay.object.reader()).transpose()?;
-        Ok(Self { file: file.clone(), main: file.object.reader()?, overlay, window: None })
+        Ok(Self { file: file.clone(), main: file.reader()?, overlay, window: None })
     }
 
     /// A remote store joins its reads itself.
@@ -65,7 +65,8 @@ impl Pages {
     }
 
     pub fn check_unchanged(&self) -> Result<()> {
-        self.overlay.iter().chain([&self.main]).try_for_each(|reader| reader.check_unchanged())
+        self.overlay.iter().try_for_each(|overlay| overlay.check_unchanged())?;
+        self.main.check_unchanged()
     }
 
     fn offset(&self, page: u32) -> u64 {

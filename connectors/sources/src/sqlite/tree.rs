@@ -104,11 +104,14 @@ fn narrow(part: Part, pages: usize) -> (Range<usize>, Option<Part>) {
 
 /// All leaves of a table. The cursors that are open at one time share the list.
 pub(super) fn all_leaves(pages: &Pages, root: u32) -> Result<Arc<Vec<Node>>> {
-    if let Some(listed) = pages.file.leaf_lists.lock().get(&root).and_then(Weak::upgrade) {
+    let of_root = |(known, list): &(u32, Weak<_>)| list.upgrade().filter(|_| *known == root);
+    if let Some(listed) = pages.file.leaf_lists.lock().iter().find_map(of_root) {
         return Ok(listed);
     }
     let listed = Arc::new(leaves(pages, root, Part::WHOLE)?);
-    pages.file.leaf_lists.lock().insert(root, Arc::downgrade(&listed));
+    let mut lists = pages.file.leaf_lists.lock();
+    lists.retain(|(_, list)| list.strong_count() > 0);
+    lists.push((root, Arc::downgrade(&listed)));
     Ok(listed)
 }
 

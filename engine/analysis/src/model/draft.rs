@@ -55,10 +55,13 @@ pub(super) fn drafts_of(recordings: &[Arc<Recording>]) -> Result<(Vec<Draft>, Ve
                 members.push(Member { draft, host, recordings, windows, wants_calls: true });
                 members.len() - 1
             });
-            let whole = Recording { window: None, ..Recording::clone(recording) };
+            let mut whole = recording.clone();
+            if whole.window.is_some() {
+                Arc::make_mut(&mut whole).window = None;
+            }
             let window =
                 recording.window.map(|it| Span { start: it.start.max(0), end: it.end.max(0) });
-            members[member].recordings.push((Arc::new(whole), Brief::default()));
+            members[member].recordings.push((whole, Brief::default()));
             members[member].windows.push(window);
         }
         drafts.push(draft);
@@ -104,8 +107,17 @@ impl Draft {
 
     /// If not, `unobserved_time` has no row for this run.
     pub fn may_lack_work(&self) -> bool {
-        let devices = self.trace.gpus.iter().zip(&self.places);
-        self.has_signs_of_lack || !devices.map(|(gpu, place)| (gpu.host, place.agent)).all_unique()
+        let users = self.trace.gpus.iter().zip(&self.places);
+        let users = users.map(|(gpu, place)| ((gpu.host, place.agent), gpu)).into_group_map();
+        let has_gap = |users: &Vec<&Gpu>| {
+            let spans = users.iter().map(|gpu| gpu.span()).sorted();
+            let join = |so_far: Span, next: Span| match next.start <= so_far.end {
+                true => Ok(Span { end: so_far.end.max(next.end), ..so_far }),
+                false => Err((so_far, next)),
+            };
+            spans.coalesce(join).count() > 1
+        };
+        self.has_signs_of_lack || users.values().filter(|users| users.len() > 1).any(has_gap)
     }
 
     pub fn set_unobserved(&mut self, of: impl Fn(&Place) -> Vec<Span>) {

@@ -16,9 +16,9 @@ use super::run::{Place, Run};
 use crate::rows;
 
 /// What the model and its replays take for a piece of work.
-const WORK_BYTES: u64 = 192;
+const WORK_BYTES: u64 = 160;
 /// What they take for a process, with its open files.
-const PROCESS_BYTES: u64 = 14 << 10;
+const PROCESS_BYTES: u64 = 6 << 10;
 /// So many excerpts for each thread are held before they join their drafts.
 const EXCERPTS_PER_THREAD: usize = 16;
 
@@ -48,10 +48,12 @@ fn read_events(
     let reader = Reader::new(session)?;
     let kernels = reader.table(EventView::Kernels).estimate_rows(session.catalog.recordings())?;
     let processes = members.len() as u64 * PROCESS_BYTES;
-    check_memory(session, kernels.saturating_mul(WORK_BYTES).saturating_add(processes), 1.0)?;
+    // The estimate counts a table's last page as full, which is much in a small file.
+    let least = (kernels / 4 * 3).saturating_mul(WORK_BYTES).saturating_add(processes);
+    check_memory(session, least, 0.75)?;
     brief(session.whole(), &mut members)?;
     fill(session, &reader, &members, &mut drafts)?;
-    add_unobserved(session.whole(), &mut drafts)?;
+    add_unobserved(session.whole(), &mut drafts, members.iter().all(|it| it.wants_calls))?;
 
     let pattern = session.setting("comm_pattern")?.as_value().as_text().unwrap_or_default();
     let communication = RegexBuilder::new(pattern).case_insensitive(true).build();
@@ -153,8 +155,12 @@ fn check_memory(session: &Session, bytes: u64, share: f64) -> Result<()> {
 }
 
 /// Finding that time takes several passes over the job, and most jobs have none.
-fn add_unobserved(whole: &Session, drafts: &mut [Draft]) -> Result<()> {
-    if !drafts.iter().any(Draft::may_lack_work) && !rows::has_any(whole, "graph_launches")? {
+fn add_unobserved(whole: &Session, drafts: &mut [Draft], has_calls: bool) -> Result<()> {
+    let signs = match has_calls {
+        true => "graph_launches",
+        false => "traced_functions WHERE name LIKE '%Graph%' OR name = 'roctxProfilerPause'",
+    };
+    if !drafts.iter().any(Draft::may_lack_work) && !rows::has_any(whole, signs)? {
         return Ok(());
     }
     let sql = r#"SELECT device, start, "end" FROM unobserved_time"#;

@@ -9,6 +9,7 @@ mod runs;
 mod selection;
 
 use std::ffi::OsStr;
+use std::sync::Arc;
 
 use itertools::Itertools;
 pub use open::{OpenOptions, threads_to_open};
@@ -22,7 +23,7 @@ use crate::{Error, Monitor, Problem, Recording, Recordings, Result, window};
 /// All recordings of the inputs, without duplicates.
 pub struct Job {
     /// In input order. None has a window.
-    recordings: Vec<Recording>,
+    recordings: Vec<Arc<Recording>>,
     problems: Vec<Problem>,
     /// By run. They are no problem for someone who names the ranks to read.
     missing_ranks: Vec<(i64, Problem)>,
@@ -47,6 +48,7 @@ impl Job {
         let job = other_formats::settle(job, &mut problems, &options.monitor)?;
         let job = duplicates::settle(job, &mut problems, &options.monitor)?;
         let Placed { recordings, missing_ranks } = placement::place(job, options.threads)?;
+        let recordings = recordings.into_iter().map(Arc::new).collect();
         Ok(Self { recordings, problems, missing_ranks, threads: options.threads })
     }
 
@@ -70,14 +72,14 @@ impl Job {
         Ok(Selected { recordings: Recordings::new(recordings), problems })
     }
 
-    fn picked_by(&self, selection: &Selection) -> Result<Vec<Recording>> {
+    fn picked_by(&self, selection: &Selection) -> Result<Vec<Arc<Recording>>> {
         let runs = self.recordings.iter().map(|recording| recording.run).max().unwrap_or(1);
         if let Some(run) = selection.run.filter(|run| !(1..=runs).contains(run)) {
             let held =
                 if runs == 1 { "only run 1".to_owned() } else { format!("runs 1 to {runs}") };
             return Err(Error::Failed(format!("there is no run {run}: the inputs hold {held}")));
         }
-        let is_wanted = |recording: &&Recording| {
+        let is_wanted = |recording: &&Arc<Recording>| {
             let has = |ranks: &Ranks| recording.rank.is_some_and(|rank| ranks.contains(rank));
             selection.ranks.as_ref().is_none_or(has)
                 && selection.run.is_none_or(|run| run == recording.run)
@@ -87,7 +89,11 @@ impl Job {
             let message = "the inputs have none of the ranks that --ranks names";
             return Err(Error::Failed(message.to_owned()));
         }
-        recordings.iter_mut().enumerate().for_each(|(ordinal, r)| r.ordinal = ordinal);
+        for (ordinal, moved) in
+            recordings.iter_mut().enumerate().filter(|(at, it)| it.ordinal != *at)
+        {
+            Arc::make_mut(moved).ordinal = ordinal;
+        }
         Ok(recordings)
     }
 }

@@ -88,6 +88,7 @@ fn is_of_input(error: &rocpd_store::Error) -> bool {
 
 fn open_one(input: &Input, context: &Context) -> Result<(Vec<Facts>, Vec<Problem>)> {
     let source = rocpd_sources::open(input, context)?;
+    let _file = source.hold_open();
     let recordings =
         (0..source.recordings().len()).map(|i| Recording::new(source.clone(), input.clone(), i));
     let job: Vec<Facts> = recordings.map(Facts::read).try_collect()?;

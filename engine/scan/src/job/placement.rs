@@ -26,7 +26,9 @@ pub(super) struct Placed {
 pub(super) fn place(job: Vec<Facts>, threads: usize) -> Result<Placed> {
     let (mut recordings, mut processes): (Vec<_>, Vec<_>) =
         job.into_iter().map(|facts| (facts.recording, facts.process)).unzip();
-    processes.iter_mut().enumerate().for_each(|(at, process)| process.recordings = vec![at]);
+    for (at, (recording, process)) in recordings.iter_mut().zip(&mut processes).enumerate() {
+        (recording.ordinal, process.recordings) = (at, vec![at]);
+    }
     let in_doubt = runs::needs_work_span(&processes).into_iter().positions(|it| it).collect_vec();
     let spans = parallel::try_map(threads, &in_doubt, |&at| work_span(&recordings[at]))?;
     in_doubt.into_iter().zip(spans).for_each(|(at, span)| processes[at].work = span);

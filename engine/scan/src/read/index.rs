@@ -72,7 +72,14 @@ impl Index {
 
     /// Whether every key has a row. It is the quick way through a look-up that gives no column.
     pub fn has_all(&self, keys: &Int64Array) -> bool {
-        keys.null_count() == 0 && keys.values().iter().all(|&key| self.first_row(key) != NONE)
+        let mut values = keys.values().iter();
+        keys.null_count() == 0
+            && match &self.first_rows {
+                FirstRows::Dense { lowest, slots } => {
+                    values.all(|&key| slot(slots, *lowest, key) != NONE)
+                }
+                _ => values.all(|&key| self.first_row(key) != NONE),
+            }
     }
 
     /// The first row of each key, or [`NONE`].

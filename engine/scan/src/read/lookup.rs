@@ -45,6 +45,13 @@ impl Loaded {
         Ok(Self { index: Index::new(&keys), columns })
     }
 
+    /// The rows with these ids, and perhaps their neighbours.
+    pub fn around(ids: &Int64Array, finder: &mut dyn Finder, of: &Projection) -> Result<Self> {
+        let (found, columns) = finder.find(&rising(ids))?;
+        let columns = of.arrange(&Batch { rows: found.len(), columns })?;
+        Ok(Self { index: Index::new(&found), columns })
+    }
+
     /// `None` if a key has several rows.
     pub fn unique_column(&self, position: usize) -> Option<&ArrayRef> {
         self.columns.get(position).filter(|_| !self.index.has_repeats())
@@ -133,9 +140,20 @@ impl Lookup {
 fn rising(keys: &Int64Array) -> Vec<i64> {
     let join =
         |a: (i64, u64), b: (i64, u64)| if a.0 == b.0 { Ok((a.0, a.1 | b.1)) } else { Err((a, b)) };
-    let blocks = keys.iter().flatten().map(|key| (key & !63, 1 << (key & 63))).coalesce(join);
+    // Keys also jump to and fro between a few blocks, so the latest ones stay at hand.
+    let (mut blocks, mut latest) = (Vec::new(), [(0, 0); 64]);
+    for key in keys.iter().flatten() {
+        let block = &mut latest[(key >> 6 & 63) as usize];
+        if block.0 != key & !63 {
+            blocks.push(std::mem::replace(block, (key & !63, 0)));
+        }
+        block.1 |= 1 << (key & 63);
+    }
+    blocks.extend(latest);
+    blocks.retain(|block| block.1 != 0);
+    blocks.sort();
     let mut rising = Vec::with_capacity(keys.len());
-    for (first, mut bits) in blocks.sorted_unstable().coalesce(join) {
+    for (first, mut bits) in blocks.into_iter().coalesce(join) {
         while bits != 0 {
             rising.push(first + i64::from(bits.trailing_zeros()));
             bits &= bits - 1;

@@ -10,17 +10,20 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rocpd_cell::Reading;
 use rocpd_schema::{Version, tables};
-use rocpd_sources::source::{Batch, Part, ReadGroup, Table};
+use rocpd_sources::source::{BATCH_ROWS, Batch, Part, ReadGroup, Table};
 
 use super::blobs::links_of;
 use super::lookup::{Loaded, Lookup};
 use super::mesh::Mesh;
 use super::output::{Context, Output};
-use super::stored::{Batches, Projection, filter, keys_of, position_or_push};
+use super::stored::{Projection, filter, keys_of, position_or_push};
 use crate::shape::{Expr, Join, ScanColumn, Shape, Step, StoredColumn};
 use crate::{Monitor, Recording, Result};
 
 pub type RecordBatches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+
+/// The tables that are loaded, and may yet be large.
+const LISTS: [&str; 2] = ["rocpd_info_kernel_symbol", "rocpd_string"];
 
 /// A loaded table, for as long as some part of its recording is being read.
 type Shared = Arc<Mutex<Weak<Loaded>>>;
@@ -37,13 +40,17 @@ pub struct Scan {
     loaded: Mutex<HashMap<(String, usize), Shared>>,
     /// One for each part that is being read, if a look-up follows the base table with a cursor.
     groups: Mutex<Vec<ReadGroup>>,
+    /// For the recordings that store the view itself.
+    of_stored_view: Option<Arc<Self>>,
 }
 
 impl Scan {
     pub fn new(shape: Shape, reading: Reading, monitor: Monitor) -> Arc<Self> {
         let (schema, needs) = (schema_of(&shape, reading), needs_of(&shape));
         let (loaded, groups) = Default::default();
-        Arc::new(Self { shape, schema, reading, monitor, needs, loaded, groups })
+        let of_stored_view =
+            shape.over_stored_view().map(|shape| Self::new(shape, reading, monitor.clone()));
+        Arc::new(Self { shape, schema, reading, monitor, needs, loaded, groups, of_stored_view })
     }
 
     pub fn shape(&self) -> &Shape {
@@ -73,8 +80,30 @@ impl Scan {
     }
 
     fn start(self: &Arc<Self>, recording: &Arc<Recording>, part: Part) -> Result<RecordBatches> {
+        if let Some((scan, view)) = self.stored_view(recording, part) {
+            return scan.start_on(view, recording, part);
+        }
+        match open(recording, &self.shape.steps[0])? {
+            Some(table) => self.start_on(table, recording, part),
+            None => Ok(Box::new(std::iter::empty())),
+        }
+    }
+
+    /// The recording's copy of the view, if it has all the columns, and the scan that reads it.
+    fn stored_view(&self, of: &Recording, part: Part) -> Option<(&Arc<Self>, Arc<dyn Table>)> {
+        let scan = self.of_stored_view.as_ref().filter(|_| of.window.is_none())?;
+        let view = of.source.stored_view(of.index, self.shape.definition?, part)?;
+        let mut needed = scan.needs.iter().flatten().flatten();
+        needed.all(|column| view.position(&column.name).is_some()).then_some((scan, view))
+    }
+
+    fn start_on(
+        self: &Arc<Self>,
+        table: Arc<dyn Table>,
+        recording: &Arc<Recording>,
+        part: Part,
+    ) -> Result<RecordBatches> {
         let base = &self.shape.steps[0];
-        let Some(table) = open(recording, base)? else { return Ok(Box::new(std::iter::empty())) };
         let group = self.read_group();
         let table = self.shape.bounds.iter().fold(table, |table, bound| {
             let column = bound.column().and_then(|name| table.position(name));
@@ -83,14 +112,13 @@ impl Scan {
         let table = in_group(table, group.as_ref());
         let columns = self.needs[0].as_deref().unwrap_or_default();
         let window = recording.window.filter(|_| base.is_recorded);
-        let batches: Batches =
-            Projection::new(recording, &base.table, table, columns, self.reading)
-                .scan(part, window)?;
+        let projection = Projection::new(recording, &base.table, table, columns, self.reading);
+        let mut batches = projection.scan(part, window)?.peekable();
         let (scan, recording) = (self.clone(), recording.clone());
         // Made with the first row, so that an empty table costs no look-up.
         let mut pipeline: Option<Pipeline> = None;
         // Gives `None` once no later row can be wanted.
-        let mut next = move |batch: Batch| {
+        let mut next = move |batch: Batch, is_last: bool| {
             scan.monitor.check()?;
             scan.monitor.advance(batch.rows as u64);
             if batch.rows == 0 {
@@ -98,11 +126,22 @@ impl Scan {
             }
             let pipeline = match &mut pipeline {
                 Some(pipeline) => pipeline,
-                empty => empty.insert(scan.pipeline(&recording, part, group.as_ref())?),
+                empty => {
+                    let only = is_last.then_some(&batch);
+                    empty.insert(scan.pipeline(&recording, part, group.as_ref(), only)?)
+                }
             };
             (!pipeline.passes_nothing).then(|| scan.run(pipeline, &recording, batch)).transpose()
         };
-        let batches = batches.map_while(move |batch| batch.and_then(&mut next).transpose());
+        let mut is_first = true;
+        let batches = std::iter::from_fn(move || {
+            let batch = batches.next()?.and_then(|batch| {
+                let is_short = std::mem::take(&mut is_first) && batch.rows < BATCH_ROWS;
+                next(batch, is_short && batches.peek().is_none())
+            });
+            batch.transpose()
+        });
+        let batches = batches.fuse();
         Ok(Box::new(batches.filter_ok(|batch| batch.num_rows() > 0)))
     }
 
@@ -118,11 +157,13 @@ impl Scan {
         })
     }
 
+    /// `only` is the batch of the base table, if the part has no other.
     fn pipeline(
         &self,
         recording: &Recording,
         part: Part,
         group: Option<&ReadGroup>,
+        only: Option<&Batch>,
     ) -> Result<Pipeline> {
         let steps = &self.shape.steps;
         let stored = self.needs.iter().flatten().flatten().cloned().collect_vec();
@@ -141,7 +182,8 @@ impl Scan {
                 || join.is_by_id()
                     && (is_left_out(recording, step, "id")?
                         || is_left_out(recording, &steps[join.from.step], &join.from.name)?);
-            let lookup = self.lookup(recording, index, join, columns, group)?;
+            let keys = only.and_then(|batch| batch.columns.get(position(&join.from)));
+            let lookup = self.lookup(recording, index, (join, keys), columns, group)?;
             for sieve in self.shape.sieves.iter().filter(|sieve| sieve.step == index) {
                 let tested = columns.iter().position(|column| column.name == sieve.column);
                 let mesh =
@@ -163,11 +205,12 @@ impl Scan {
         Ok(pipeline)
     }
 
+    /// `keys` are all that will be looked up, if those are known.
     fn lookup(
         &self,
         recording: &Recording,
         step: usize,
-        join: &Join,
+        (join, keys): (&Join, Option<&ArrayRef>),
         columns: &[StoredColumn],
         group: Option<&ReadGroup>,
     ) -> Result<Lookup> {
@@ -177,13 +220,22 @@ impl Scan {
             let links = links_of(recording, source, &join.key, &self.monitor)?;
             return Ok(Lookup::Blobs(links, (!columns.is_empty()).then_some(self.reading)));
         }
-        if is_followed(&self.shape.steps[step])
+        let is_followed = is_followed(&self.shape.steps[step]);
+        // A job's every rank lists thousands of kernels and texts, and may use few of them.
+        let keys = keys.filter(|_| LISTS.contains(&name.as_str()) && join.is_by_id());
+        if (is_followed || keys.is_some())
             && let Some(table) = recording.table(name)?
         {
-            let projection =
-                Projection::new(recording, name, in_group(table, group), columns, self.reading);
-            if let Some(finder) = projection.table.finder(&projection.wanted)? {
-                return Ok(Lookup::Cursor(finder, projection));
+            let table = in_group(table, group.filter(|_| is_followed));
+            let projection = Projection::new(recording, name, table, columns, self.reading);
+            if let Some(mut finder) = projection.table.finder(&projection.wanted)? {
+                return Ok(match keys {
+                    Some(keys) => {
+                        let loaded = Loaded::around(&keys_of(keys)?, &mut *finder, &projection)?;
+                        Lookup::Loaded(Arc::new(loaded), None)
+                    }
+                    None => Lookup::Cursor(finder, projection),
+                });
             }
         }
         let shared = self.loaded.lock().entry((recording.guid.clone(), step)).or_default().clone();

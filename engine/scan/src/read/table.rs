@@ -99,7 +99,8 @@ impl ScanTable {
     ) -> Arc<Scan> {
         let columns = positions.iter().map(|&position| self.shape.columns[position].clone());
         let (steps, required) = (self.shape.steps.clone(), self.shape.required.clone());
-        let shape = Shape { steps, required, bounds, sieves, columns: columns.collect() };
+        let (columns, definition) = (columns.collect(), self.shape.definition);
+        let shape = Shape { steps, required, bounds, sieves, columns, definition };
         Scan::new(shape, reading, monitor.clone())
     }
 

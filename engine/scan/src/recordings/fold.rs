@@ -60,7 +60,8 @@ impl Recordings {
         {
             tables.add_recording_columns(select, hidden, has_clock);
             if let Some(columns) = tables.plain_columns(&query) {
-                return Ok(Folded::Scan(tables.into_scan(self, columns)));
+                let shape = tables.into_shape(columns).of_view();
+                return Ok(Folded::Scan(ScanTable::new(shape, self.all().to_vec())));
             }
         }
         let mut folder = Folder { recordings: self, view, scans: Vec::new() };
@@ -355,8 +356,11 @@ impl Tables {
     }
 
     fn into_scan(self, recordings: &Recordings, columns: Vec<ScanColumn>) -> Arc<ScanTable> {
-        let shape = Shape { required: self.required, ..Shape::new(self.steps, columns) };
-        ScanTable::new(shape, recordings.all().to_vec())
+        ScanTable::new(self.into_shape(columns), recordings.all().to_vec())
+    }
+
+    fn into_shape(self, columns: Vec<ScanColumn>) -> Shape {
+        Shape { required: self.required, ..Shape::new(self.steps, columns) }
     }
 }
 

@@ -33,11 +33,8 @@ pub struct StoredTable {
 }
 
 impl Recordings {
-    pub(crate) fn new(recordings: Vec<Recording>) -> Self {
-        Self {
-            recordings: recordings.into_iter().map(Arc::new).collect(),
-            columns: Mutex::default(),
-        }
+    pub(crate) fn new(recordings: Vec<Arc<Recording>>) -> Self {
+        Self { recordings, columns: Mutex::default() }
     }
 
     /// In input order.

@@ -72,7 +72,7 @@ pub(super) fn of_events(
     Ok(Some((if starts_at_zero { lowest } else { first }, last)))
 }
 
-pub(super) fn any_event_is_left(recordings: &[Recording]) -> Result<bool> {
+pub(super) fn any_event_is_left(recordings: &[Arc<Recording>]) -> Result<bool> {
     for recording in recordings {
         let batches = times(recording, Part::WHOLE)?;
         if batches.process_results(|mut batches| batches.any(|batch| batch.rows > 0))? {

@@ -21,7 +21,7 @@ use crate::{Error, Monitor, Recording, Recordings, Result};
 pub(crate) fn apply(
     request: &Request,
     whole: &Recordings,
-    recordings: &mut [Recording],
+    recordings: &mut [Arc<Recording>],
     monitor: &Monitor,
     threads: usize,
 ) -> Result<()> {
@@ -35,7 +35,9 @@ pub(crate) fn apply(
         for (hosts, resolved) in found.map_err(|error| at(place, error))? {
             for host in hosts {
                 let window = on_own_clock(&resolved, host.offset, request);
-                host.recordings.iter().for_each(|it| recordings[it.ordinal].window = Some(window));
+                for own in &host.recordings {
+                    Arc::make_mut(&mut recordings[own.ordinal]).window = Some(window);
+                }
             }
             outcomes.push(resolved.miss.map_or(Ok(()), Err));
             notices.extend(resolved.notices);

@@ -90,6 +90,7 @@ fn a_file_that_changes_under_a_scan_is_an_error() {
     let mut begun = table.scan(&request).unwrap();
     fs::write(scratch.path("sound.db"), &sound[..3 * PAGE]).unwrap();
     assert!(begun.next().unwrap().unwrap_err().to_string().contains("changed while"));
+    drop(begun);
 
     fs::rename(scratch.write("other.db", sound), scratch.path("sound.db")).unwrap();
     assert!(table.scan(&request).err().unwrap().to_string().contains("changed while"));

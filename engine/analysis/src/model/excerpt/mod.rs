@@ -47,7 +47,8 @@ pub(super) struct Excerpt {
     pub trace: Trace,
     /// One for each of its GPUs.
     pub agents: Vec<Agent>,
-    /// If not, `unobserved_time` has no row that comes of this process alone.
+    /// If not, `unobserved_time` has no row that comes of this process alone, or of calls that were
+    /// not read.
     pub may_lack_work: bool,
 }
 
@@ -68,6 +69,7 @@ impl Excerpt {
     ) -> Result<Self> {
         let mut excerpt = Self { may_lack_work: recordings.len() > 1, ..Self::default() };
         let mut launches = Vec::new();
+        let _file = recordings.first().and_then(|(first, _)| first.source.hold_open());
         for (place, (recording, brief)) in recordings.iter().enumerate() {
             launches.push(excerpt.read_work(reader, place, recording, brief)?);
         }
@@ -84,9 +86,9 @@ impl Excerpt {
                 })?;
                 launches.link(&mut trace.gpus);
             }
-        } else {
-            excerpt.may_lack_work |= !excerpt.agents.is_empty();
         }
+        process.regions.shrink_to_fit();
+        excerpt.trace.gpus.iter_mut().for_each(|gpu| gpu.work.shrink_to_fit());
         excerpt.trace.processes.push(process);
         excerpt.trace.sort();
         Ok(excerpt)

@@ -3,6 +3,7 @@
 mod chunks;
 mod errands;
 mod file;
+mod listing;
 mod plan;
 mod shares;
 mod write;

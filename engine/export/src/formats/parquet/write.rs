@@ -1,21 +1,18 @@
-//! Writes the files of a plan, and then the manifest that lists them.
+//! Writes the files of a plan, and then their manifest.
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
-use rocpd_manifest::{
-    self as manifest, FileEntry, GROUP_ROWS, Manifest, RecordingEntry, TableEntry,
-};
-use rocpd_query::{Result, Session};
-use rocpd_scan::Recording;
-use rocpd_sinks::parquet::{Export, FolderKind, WrittenPart};
+use rocpd_manifest::GROUP_ROWS;
+use rocpd_query::Result;
+use rocpd_sinks::parquet::{Export, WrittenPart};
 use rocpd_sources::source::Part;
 use rocpd_store::parallel;
 
 use super::errands;
 use super::file::{FileWriter, Task};
+use super::listing::{Files, describe};
 use super::plan::Plan;
-use super::shares::{Relation, ShareRows};
+use super::shares::ShareRows;
 use crate::read::Conversion;
 
 const FILE_ROWS: u64 = 8 * GROUP_ROWS;
@@ -26,9 +23,6 @@ const FILE_BYTES: u64 = 64 << 20;
 /// The same, for each file whose rows come from queries. Each of those uses all cores already.
 const QUERY_BYTES: u64 = 512 << 20;
 const MOST_QUERIES: u64 = 4;
-
-/// By the name of the relation and the position of the share.
-type Files<'a> = BTreeMap<(&'a str, usize), Vec<FileEntry>>;
 
 pub fn write(conversion: &Conversion, plan: &Plan) -> Result<()> {
     let export = Export::create(conversion.output)?;
@@ -64,8 +58,8 @@ pub fn write(conversion: &Conversion, plan: &Plan) -> Result<()> {
     let (mut files, mut lost) = (Files::new(), BTreeMap::<&str, u64>::new());
     for (task, part) in sent.iter().chain(&own).zip(parts).filter(|(_, part)| part.file.rows > 0) {
         let name = task.relation.folder.name.as_str();
-        files.entry((name, task.position)).or_default().push(part.file);
         *lost.entry(name).or_default() += part.lost_cells;
+        files.entry((name, task.position)).or_default().push(part);
     }
     for relation in written().filter(|relation| !lost.contains_key(relation.folder.name.as_str())) {
         export.write_empty(&relation.folder)?;
@@ -90,43 +84,4 @@ fn write_file(conversion: &Conversion, export: &Export, task: &Task) -> Result<W
     };
     let share = &relation.shares[position];
     writer.write((position, part.index), |it| relation.read(conversion.session, share, part, it))
-}
-
-fn describe<'a>(session: &Session, plan: &'a Plan, mut files: Files<'a>) -> Result<Manifest> {
-    let entry = |recording: &Recording| RecordingEntry {
-        guid: recording.guid.clone(),
-        suffix: recording.suffix().to_owned(),
-        tables: BTreeMap::new(),
-    };
-    let warnings = session.catalog.sources().into_iter().flat_map(|source| source.warnings());
-    let mut manifest = Manifest {
-        format: manifest::FORMAT.to_owned(),
-        format_version: manifest::FORMAT_VERSION,
-        written_by: concat!("rocpd-sql ", env!("CARGO_PKG_VERSION")).to_owned(),
-        recordings: session.catalog.recordings().iter().map(|it| entry(it)).collect_vec(),
-        stored_views: plan.stored_views.clone(),
-        warnings: warnings.map(|warning| (warning.code.to_owned(), warning.message)).collect(),
-        ..Manifest::default()
-    };
-    for Relation { folder, shares, is_left_out } in &plan.relations {
-        for (position, share) in
-            shares.iter().enumerate().filter(|_| folder.kind != FolderKind::View)
-        {
-            let columns = share.recording.as_ref().map_or(&folder.columns, |(_, columns)| columns);
-            let layout = manifest.layout_of(columns);
-            let tables = match share.recording {
-                Some((recording, _)) => &mut manifest.recordings[recording].tables,
-                None => &mut manifest.other_tables,
-            };
-            let is_lacking = *is_left_out && share.estimate_rows()? > 0;
-            let entry = TableEntry { layout, files: Some(Vec::new()) };
-            match &mut tables.entry(folder.name.clone()).or_insert(entry).files {
-                listed if is_lacking => *listed = None,
-                Some(listed) => listed
-                    .extend(files.remove(&(folder.name.as_str(), position)).unwrap_or_default()),
-                None => {}
-            }
-        }
-    }
-    Ok(manifest)
 }
