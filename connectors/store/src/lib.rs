@@ -8,6 +8,7 @@ mod object;
 pub mod output;
 pub mod parallel;
 mod remote;
+mod scattered;
 mod store;
 pub mod text;
 

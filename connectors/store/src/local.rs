@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
-use crate::{Entry, Error, Object, Reader, Result};
+use crate::{Entry, Error, Object, Reader, Result, scattered};
 
 pub(crate) fn open(path: &Path, bytes_read: &Arc<AtomicU64>) -> Result<Arc<dyn Object>> {
     let location = path.display().to_string();
@@ -156,6 +156,17 @@ impl Reader for LocalReader {
             }),
             _ => Error::io(&self.object.location, error),
         })
+    }
+
+    fn read_pieces(&self, pieces: &mut [(u64, &mut [u8])]) -> Result<()> {
+        for near in pieces.chunk_by_mut(scattered::are_near) {
+            match scattered::read(&self.file, near) {
+                Some(bytes) => _ = self.object.bytes_read.fetch_add(bytes, Ordering::Relaxed),
+                // These also find out what is wrong.
+                None => near.iter_mut().try_for_each(|(at, buffer)| self.read_at(*at, buffer))?,
+            }
+        }
+        Ok(())
     }
 
     fn check_unchanged(&self) -> Result<()> {

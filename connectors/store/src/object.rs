@@ -37,6 +37,11 @@ pub trait Reader: Send + Sync {
     /// Fills all of `buffer`.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()>;
 
+    /// Fills each buffer from its offset.
+    fn read_pieces(&self, pieces: &mut [(u64, &mut [u8])]) -> Result<()> {
+        pieces.iter_mut().try_for_each(|(offset, buffer)| self.read_at(*offset, buffer))
+    }
+
     /// How many bytes ahead a scan should announce through [`Reader::prefetch`]. 0 for none.
     fn prefetch_bytes(&self) -> u64 {
         0

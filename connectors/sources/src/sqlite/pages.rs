@@ -22,9 +22,9 @@ impl Pages {
     }
 
     /// A remote store joins its reads itself.
-    pub fn through(self, window: PageWindow) -> Self {
+    pub fn through(self, window: Option<PageWindow>) -> Self {
         let is_plain = self.overlay.is_none() && self.file.object.local_path().is_some();
-        Self { window: is_plain.then_some(window), ..self }
+        Self { window: window.filter(|_| is_plain), ..self }
     }
 
     /// Fills `buffer` with these pages. Neighbours take one read.
@@ -39,15 +39,16 @@ impl Pages {
         let is_next = |&a: &u32, &b: &u32| {
             a.checked_add(1) == Some(b) && self.overlaid(a).is_none() && self.overlaid(b).is_none()
         };
+        let mut stored = Vec::new();
         for run in numbers.chunk_by(is_next) {
             let (target, rest) = buffer.split_at_mut(run.len() * self.file.page_size);
             match self.overlaid(run[0]).zip(self.overlay.as_ref()) {
                 Some((offset, overlay)) => overlay.read_at(offset, target)?,
-                None => read_stored(run[0], target)?,
+                None => stored.push((self.offset(run[0]), target)),
             }
             buffer = rest;
         }
-        Ok(())
+        self.main.read_pieces(&mut stored)
     }
 
     /// How many pages ahead to announce.

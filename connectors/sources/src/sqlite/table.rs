@@ -64,7 +64,7 @@ impl PageTable {
                 Arc::new(leaves)
             }
         };
-        let pages = pages.through(self.window.clone().unwrap_or_else(PageWindow::private));
+        let pages = pages.through(self.window.clone());
         let decoder = Decoder::new(pages, &self.name, &self.definition, columns, leaves.len());
         Ok(Cursor { decoder, leaves, next: 0, announced: 0 })
     }

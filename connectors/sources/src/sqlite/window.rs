@@ -1,8 +1,7 @@
-//! Reading through the gaps between a table's pages.
+//! Sharing what lies in the gaps between a table's pages.
 //!
-//! A profiler fills its tables side by side, so their pages alternate. A system call costs about
-//! as much as copying two pages, so short gaps are read too. A scan and its look-ups can share a
-//! window: each then finds most of its pages in the other's gaps.
+//! A profiler fills its tables side by side, so their pages alternate, and short gaps are read too.
+//! If a scan and its look-ups share a window, each finds most of its pages in the other's gaps.
 
 use std::cell::RefCell;
 use std::sync::{Arc, Weak};
@@ -12,6 +11,10 @@ use parking_lot::{Mutex, MutexGuard};
 use super::file::File;
 use crate::source::ReadGroup;
 use rocpd_store::Result;
+
+/// It spans the pages of one batch, and of its look-ups.
+const CAPACITY: usize = 4 << 20;
+const MAX_GAP_BYTES: usize = 16 << 10;
 
 thread_local! {
     /// The bytes of an earlier window. Zeroing new ones would take longer than reading a small file.
@@ -23,30 +26,22 @@ thread_local! {
 pub(super) struct PageWindow(Arc<Mutex<Window>>);
 
 impl PageWindow {
-    /// For tables that are read in step. It spans the pages of one batch, and of its look-ups.
     pub(super) fn of_group(group: &ReadGroup) -> Option<Self> {
-        group.shared(|| Window::new(4 << 20, 16 << 10)).map(Self)
-    }
-
-    /// For one table. It stays in the CPU's cache.
-    pub(super) fn private() -> Self {
-        Self(Arc::new(Window::new(128 << 10, 4 << 10)))
+        group.shared(Mutex::default).map(Self)
     }
 
     pub(super) fn onto(&self, file: &Arc<File>) -> MutexGuard<'_, Window> {
         let mut window = self.0.lock();
         if window.file.as_ptr() != Arc::as_ptr(file) {
             (window.file, window.page_size) = (Arc::downgrade(file), file.page_size);
-            window.held = vec![0; window.capacity / file.page_size];
+            window.held = vec![0; CAPACITY / file.page_size];
         }
         window
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Window {
-    capacity: usize,
-    max_gap_bytes: usize,
     file: Weak<File>,
     page_size: usize,
     /// The page in each slot, or 0. A page's slot is its number modulo their count.
@@ -55,11 +50,6 @@ pub(super) struct Window {
 }
 
 impl Window {
-    fn new(capacity: usize, max_gap_bytes: usize) -> Mutex<Self> {
-        let (file, page_size, held, bytes) = Default::default();
-        Mutex::new(Self { capacity, max_gap_bytes, file, page_size, held, bytes })
-    }
-
     /// Fills `buffer` with these pages. `read` fills a buffer with the pages from a given one on.
     pub fn read(
         &mut self,
@@ -91,7 +81,7 @@ impl Window {
 
     /// How many of these pages one read should fetch.
     fn reachable(&self, pages: &[u32]) -> usize {
-        let farthest = (self.max_gap_bytes / self.page_size) as u32 + 1;
+        let farthest = (MAX_GAP_BYTES / self.page_size) as u32 + 1;
         let slots_left = self.held.len() - self.slot(pages[0]);
         let is_reachable = |pair: &&[u32]| {
             pair[1].checked_sub(pair[0]).is_some_and(|step| (1..=farthest).contains(&step))
@@ -107,9 +97,8 @@ impl Window {
 
     fn slots(&mut self, first: usize, count: usize) -> &mut [u8] {
         if self.bytes.is_empty() {
-            let length = self.capacity + ALIGNMENT;
-            let fits = SPARE.with_borrow(Vec::len) == length;
-            self.bytes = if fits { SPARE.take() } else { vec![0; length] };
+            let spare = SPARE.take();
+            self.bytes = if spare.is_empty() { vec![0; CAPACITY + ALIGNMENT] } else { spare };
         }
         let start = aligned_start(&self.bytes) + first * self.page_size;
         &mut self.bytes[start..][..count * self.page_size]
@@ -118,13 +107,10 @@ impl Window {
 
 impl Drop for Window {
     fn drop(&mut self) {
-        let keep_larger = |spare: &RefCell<Vec<u8>>| {
-            if spare.borrow().len() < self.bytes.len() {
-                spare.replace(std::mem::take(&mut self.bytes));
-            }
-        };
-        // A thread that is ending has no place for it.
-        let _ = SPARE.try_with(keep_larger);
+        if !self.bytes.is_empty() {
+            // A thread that is ending has no place for it.
+            let _ = SPARE.try_with(|spare| spare.replace(std::mem::take(&mut self.bytes)));
+        }
     }
 }
 

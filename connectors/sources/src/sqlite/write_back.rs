@@ -196,6 +196,10 @@ impl Reader for Follower {
         self.reader.read_at(offset, buffer)
     }
 
+    fn read_pieces(&self, pieces: &mut [(u64, &mut [u8])]) -> Result<()> {
+        self.reader.read_pieces(pieces)
+    }
+
     fn check_unchanged(&self) -> Result<()> {
         self.reader.check_unchanged().or_else(|_| self.file.reader().map(drop))
     }

@@ -47,7 +47,8 @@ impl Loaded {
 
     /// The rows with these ids, and perhaps their neighbours.
     pub fn around(ids: &Int64Array, finder: &mut dyn Finder, of: &Projection) -> Result<Self> {
-        let (found, columns) = finder.find(&rising(ids))?;
+        let wanted = few_rising(ids).unwrap_or_else(|| rising(ids));
+        let (found, columns) = finder.find(&wanted)?;
         let columns = of.arrange(&Batch { rows: found.len(), columns })?;
         Ok(Self { index: Index::new(&found), columns })
     }
@@ -136,24 +137,22 @@ impl Lookup {
     }
 }
 
+/// The distinct keys in order, if they are all small, as the ids of a list are.
+fn few_rising(keys: &Int64Array) -> Option<Vec<i64>> {
+    // What lies under a NULL only costs a row more.
+    let bits = keys.values().iter().fold(0, |bits, key| bits | key);
+    let mut is_used = vec![false; usize::from(u16::try_from(bits).ok()?) + 1];
+    keys.values().iter().for_each(|&key| is_used[key as usize] = true);
+    Some(is_used.into_iter().positions(|it| it).map(|key| key as i64).collect())
+}
+
 /// The distinct keys, in order. Neighbours lie close, so only their blocks of 64 need sorting.
 fn rising(keys: &Int64Array) -> Vec<i64> {
     let join =
         |a: (i64, u64), b: (i64, u64)| if a.0 == b.0 { Ok((a.0, a.1 | b.1)) } else { Err((a, b)) };
-    // Keys also jump to and fro between a few blocks, so the latest ones stay at hand.
-    let (mut blocks, mut latest) = (Vec::new(), [(0, 0); 64]);
-    for key in keys.iter().flatten() {
-        let block = &mut latest[(key >> 6 & 63) as usize];
-        if block.0 != key & !63 {
-            blocks.push(std::mem::replace(block, (key & !63, 0)));
-        }
-        block.1 |= 1 << (key & 63);
-    }
-    blocks.extend(latest);
-    blocks.retain(|block| block.1 != 0);
-    blocks.sort();
+    let blocks = keys.iter().flatten().map(|key| (key & !63, 1 << (key & 63))).coalesce(join);
     let mut rising = Vec::with_capacity(keys.len());
-    for (first, mut bits) in blocks.into_iter().coalesce(join) {
+    for (first, mut bits) in blocks.sorted_unstable().coalesce(join) {
         while bits != 0 {
             rising.push(first + i64::from(bits.trailing_zeros()));
             bits &= bits - 1;
