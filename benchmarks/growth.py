@@ -4,9 +4,8 @@
     cargo build --release --workspace
     benchmarks/growth.py target/release /data/profiles
 
-Where a command grows too fast, as when only the larger profile spills to disk, its growth is
-measured again without a limit. The profiles take about 9 GB, and are kept.
-The status is 1 if a figure misses its aim.
+A command that seems to grow too fast is timed again, and each profile's best time counts.
+The profiles take about 9 GB, and are kept. The status is 1 if a figure misses its aim.
 """
 
 from __future__ import annotations
@@ -19,6 +18,7 @@ from pathlib import Path
 
 from measure import Run, generated, run
 
+LIMIT_MEBIBYTES = 256
 SPARE_MEGABYTES = 100
 MAX_GROWTH = 12
 REPORTS = "collectives gains gaps imbalance kernels launches memory overlap ranges steps stragglers"
@@ -39,7 +39,6 @@ class Case:
     whole: str
     tenth: str
     commands: list[str]
-    mebibytes: int = 256
 
 
 CASES = {
@@ -47,9 +46,7 @@ CASES = {
     "job": Case("job", "job --ranks 26", EVERY_COMMAND),
     "counters": Case("counters", "counters --scale 0.1", ["convert -f parquet"]),
     "1000-ranks": Case("small --ranks 1000", "small --ranks 100", ["merge", "convert -f rocpd"]),
-    "10000-ranks": Case("small --ranks 10000", "small --ranks 1000", ["summary"]),
-    # With 256M it is refused, as its model takes more.
-    "10000-compared": Case("small --ranks 10000", "small --ranks 1000", ["analyze"], 512),
+    "10000-ranks": Case("small --ranks 10000", "small --ranks 1000", ["summary", "analyze"]),
     "open-ranges": Case("requests", "requests --scale 0.1", ["analyze ranges"]),
     "range-texts": Case(
         "requests --scale 50", "requests --scale 5", ["analyze ranges", "summary -f html"]
@@ -64,26 +61,24 @@ def profile(programs: Path, profiles: Path, arguments: str) -> Path:
     return folder
 
 
-def run_on(rocpd: Path, command: str, folder: Path, mebibytes: int | None) -> Run:
+def run_on(rocpd: Path, command: str, folder: Path) -> Run:
     inputs = [folder, folder] if command == "diff" else [folder]
     # `merge` has no such flag, as it needs little.
-    limit = ["--memory-limit", f"{mebibytes}M"] if mebibytes and command != "merge" else []
+    limit = ["--memory-limit", f"{LIMIT_MEBIBYTES}M"] if command != "merge" else []
     with tempfile.TemporaryDirectory(dir=folder.parent) as outputs:
         return run([rocpd, *command.split(), *limit, "--", *inputs], Path(outputs))
 
 
 def measure(rocpd: Path, name: str, command: str, folders: list[Path]) -> bool:
-    limit = CASES[name].mebibytes
-    tenth, whole = (run_on(rocpd, command, folder, limit) for folder in folders)
-    growth = whole.seconds / tenth.seconds
-    shown = f"{growth:.1f}"
-    if growth > MAX_GROWTH:
-        few, many = (run_on(rocpd, command, folder, None) for folder in folders)
-        growth = many.seconds / few.seconds
-        shown += f", and {growth:.1f} without a limit"
-    figures = f"{whole.seconds:.2f} s | {shown} | {whole.megabytes:.0f} MB"
+    tenth, whole = ([run_on(rocpd, command, folder)] for folder in folders)
+    if whole[0].seconds > MAX_GROWTH * tenth[0].seconds:
+        for runs, folder in zip((tenth, whole), folders):
+            runs.append(run_on(rocpd, command, folder))
+    few, many = (min(it.seconds for it in runs) for runs in (tenth, whole))
+    megabytes = max(it.megabytes for it in whole)
+    figures = f"{many:.2f} s | {many / few:.1f} | {megabytes:.0f} MB"
     print(f"| `{name}` | `{command}` | {figures} |", flush=True)
-    return growth <= MAX_GROWTH and whole.megabytes <= (limit << 20) / 1e6 + SPARE_MEGABYTES
+    return many <= MAX_GROWTH * few and megabytes <= (LIMIT_MEBIBYTES << 20) / 1e6 + SPARE_MEGABYTES
 
 
 def main() -> None:

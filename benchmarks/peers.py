@@ -1,5 +1,8 @@
 """The raced queries, and how SQLite and DuckDB answer them."""
 
+import csv
+import io
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+from measure import run
 
 # Every query gives a key, a count and a total, so the answers of single files add up.
 Totals = dict[tuple[str, str], int]
@@ -135,13 +139,14 @@ class DuckDB:
             self.database.execute("USE memory; DETACH profile")
         return add_up(rows)
 
-    def ask_parquet(self, export: Path, query: Query) -> Totals:
-        """On the export's own `kernels` and `regions`, which need no joins."""
-        for view in ("kernels", "regions"):
-            self.database.read_parquet(str(export / view / "*.parquet")).create_view(view)
-        sql = (
-            query.on_views.replace("lag(end)", 'lag("end")')
-            .replace(" end AS", ' "end" AS')
-            .replace("LIKE", "ILIKE")
-        )
-        return add_up(self.database.execute(sql).fetchall())
+
+def ask_duckdb_shell(export: Path, query: Query) -> Totals:
+    """On the export's own `kernels` and `regions`, which need no joins. Its start-up counts."""
+    sql = (
+        query.on_views.replace("lag(end)", 'lag("end")')
+        .replace(" end AS", ' "end" AS')
+        .replace("LIKE", "ILIKE")
+    )
+    sql = re.sub(r"\b(kernels|regions)\b", r"'\1/*.parquet'", sql)
+    done = run(["duckdb", "-csv", "-noheader", "-c", sql], export)
+    return add_up(list(csv.reader(io.StringIO(done.stdout))))

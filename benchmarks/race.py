@@ -5,6 +5,7 @@
     cargo build --release --workspace
     benchmarks/race.py target/release /data/profiles
 
+It needs the shells `sqlite3` and `duckdb`.
 The profiles take about 15 GB, and are kept for the next run. The answers must agree.
 """
 
@@ -24,7 +25,7 @@ from pathlib import Path
 import convert
 import summary
 from measure import Run, chill, generated, quickest, quickest_call, run
-from peers import COUNTERS, QUERIES, DuckDB, Query, Totals, add_up, ask_sqlite
+from peers import COUNTERS, QUERIES, DuckDB, Query, Totals, add_up, ask_duckdb_shell, ask_sqlite
 
 WORKLOADS = {
     "long": ["long"],
@@ -189,7 +190,7 @@ class Races:
             show_race(f"`{name}`, cold page cache", ours, {"DuckDB": theirs}, with_memory=False)
 
     def parquet(self) -> None:
-        files, duck = self.files("long"), DuckDB([])
+        files = self.files("long")
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
             run([self.rocpd, "convert", "-i", *files, "-f", "parquet", "-d", folder, "-o", "long"])
             export = Path(folder, "long_parquet")
@@ -198,7 +199,7 @@ class Races:
                 self.race(
                     f"`{name}` on our Parquet",
                     ours,
-                    {"DuckDB": partial(duck.ask_parquet, export, query)},
+                    {"DuckDB": partial(ask_duckdb_shell, export, query)},
                 )
 
 
