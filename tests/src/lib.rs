@@ -14,6 +14,7 @@ mod built;
 pub mod code;
 mod discovery;
 pub mod exports;
+pub mod lines;
 mod oracle;
 mod places;
 pub mod read_back;

@@ -29,5 +29,5 @@ pub use library::{library, open};
 pub use model::{ERRANDS, GpuActivity, for_each_gpu};
 pub use reports::{Analysis, analyze};
 pub use tables::{NamedTable, Tables};
-pub use units::format_duration;
+pub use units::{count, format_duration};
 pub use views::VIEWS;

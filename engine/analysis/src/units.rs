@@ -26,6 +26,7 @@ pub(super) fn share(part: i128, whole: i128) -> String {
     }
 }
 
-pub(super) fn count(number: i64, noun: &str) -> String {
+/// Such as `1 rank` or `2 ranks`.
+pub fn count(number: i64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

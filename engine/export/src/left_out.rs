@@ -164,9 +164,8 @@ impl Census {
 
     fn describe(&self, content: Content) -> Option<String> {
         const SHOWN: usize = 3;
-        let counted = |count, what| {
-            (count > 0).then(|| format!("{count} {what}{}", if count == 1 { "" } else { "s" }))
-        };
+        let counted =
+            |count: usize, what| (count > 0).then(|| rocpd_analysis::count(count as i64, what));
         let kind = match content {
             Content::Marks => return counted(self.marks, "mark"),
             Content::Fills => return counted(self.fills, "memory fill"),

@@ -1,10 +1,10 @@
 //! The recordings of a job, and scans of their tables. This crate knows no query engine.
 //!
 //! ```text
-//! inputs ─ Job ─ Selection (ranks, window) ─ Recordings ─ ScanTable ─ Scan ─ Arrow batches
+//! inputs ─ OpenInputs ─ Selection (ranks, window) ─ Recordings ─ ScanTable ─ Scan ─ Arrow batches
 //! ```
 //!
-//! A [`Job`] is opened once. Each question then selects its [`Recordings`], which give a
+//! The inputs are opened once, as [`OpenInputs`]. Each question then selects its [`Recordings`], which give a
 //! [`ScanTable`] for a stored table, or for a view whose joins are look-ups. A [`Shape`] and a list
 //! of [`Task`]s describe a scan fully, so that another machine can run it.
 
@@ -29,7 +29,7 @@ mod window;
 pub use cells::{cells_of, owned_rows};
 pub use clock::{ClockOffset, HostClock};
 pub use error::{Error, Result};
-pub use job::{Job, OpenOptions, Ranks, Selected, Selection, threads_to_open};
+pub use job::{OpenInputs, OpenOptions, Ranks, Selected, Selection, threads_to_open};
 pub use monitor::Monitor;
 pub use problem::Problem;
 pub use read::{

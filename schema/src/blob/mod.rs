@@ -14,6 +14,9 @@ pub use names::{INSTRUCTION_TYPES, Names, STALL_REASONS};
 
 /// The table of PC samples.
 pub const PC_SAMPLE_TABLE: &str = "rocpd_gpu_pc_sample";
+/// The blobs of all tables, and the layouts that say whose each is.
+pub const BLOB_TABLE: &str = "rocpd_blob_event";
+pub const LAYOUT_TABLE: &str = "rocpd_info_blob_schema";
 
 /// The `code_object_id` of a sample that has an instruction but no address, as in a CSV file. Its
 /// offset only numbers the distinct instructions.

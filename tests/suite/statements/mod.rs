@@ -81,15 +81,7 @@ fn names(answer: &Answer) -> Vec<String> {
 /// Each row as `a|b`.
 #[track_caller]
 fn lines(session: &Session, sql: &str) -> Vec<String> {
-    let text = |value: &OwnedValue| match value {
-        OwnedValue::Null => "NULL".to_owned(),
-        OwnedValue::Integer(value) => value.to_string(),
-        OwnedValue::Real(value) => format!("{value:?}"),
-        OwnedValue::Text(value) => value.clone(),
-        OwnedValue::Blob(value) => format!("{value:?}"),
-    };
-    let rows = ask(session, sql).rows().unwrap();
-    rows.iter().map(|row| row.iter().map(text).collect::<Vec<_>>().join("|")).collect()
+    rocpd_tests::lines::exact(&ask(session, sql).rows().unwrap())
 }
 
 /// Names, storage classes, values and order must all be the oracle's.

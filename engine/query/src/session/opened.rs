@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use rocpd_scan::{Job, OpenOptions};
+use rocpd_scan::{OpenInputs, OpenOptions};
 use rocpd_store::Store;
 
 use super::{Library, inputs_tables};
@@ -18,7 +18,7 @@ use crate::{Answer, Lazy, Options, Result};
 
 /// The open inputs, and all else that depends on no selection from them.
 pub(super) struct Opened {
-    job: Job,
+    inputs: OpenInputs,
     pub store: Store,
     pub resources: Resources,
     pub library: Library,
@@ -58,10 +58,10 @@ impl Opened {
             memory_limit: resources.memory_limit,
             monitor: options.monitor.clone(),
         };
-        let job = Job::open(inputs, &store, &opening)?;
+        let inputs = OpenInputs::open(inputs, &store, &opening)?;
         let executor = Executor::new(resources, options)?;
         let (scratch, decodings) = Default::default();
-        Ok(Self { job, store, resources, library, settings, scratch, executor, decodings })
+        Ok(Self { inputs, store, resources, library, settings, scratch, executor, decodings })
     }
 
     /// For options without a window.
@@ -81,7 +81,7 @@ impl Opened {
     }
 
     fn catalog(&self, options: &Options) -> Result<Catalog> {
-        let selected = self.job.select(&options.selection(), &options.monitor)?;
+        let selected = self.inputs.select(&options.selection(), &options.monitor)?;
         let computed = self.library.computed_tables().collect();
         Ok(Catalog::new(selected, self.library.views.clone(), computed))
     }

@@ -6,7 +6,6 @@ mod library;
 mod selections;
 
 use rocpd_benchmarks::{Kernel, Profile};
-use rocpd_cell::OwnedValue;
 use rocpd_query::{Engine, Library, Options, Params, Session};
 use tempfile::TempDir;
 
@@ -42,16 +41,8 @@ impl Job {
 /// Each row as `a|b`.
 #[track_caller]
 fn lines(session: &Session, sql: &str) -> Vec<String> {
-    let text = |value: &OwnedValue| match value {
-        OwnedValue::Null => "NULL".to_owned(),
-        OwnedValue::Integer(value) => value.to_string(),
-        OwnedValue::Real(value) => format!("{value:?}"),
-        OwnedValue::Text(value) => value.clone(),
-        OwnedValue::Blob(value) => format!("{value:?}"),
-    };
     let answer = session.sql(sql, &Params::none()).unwrap_or_else(|error| panic!("{sql}\n{error}"));
-    let rows = answer.rows().unwrap();
-    rows.iter().map(|row| row.iter().map(text).collect::<Vec<_>>().join("|")).collect()
+    rocpd_tests::lines::exact(&answer.rows().unwrap())
 }
 
 #[track_caller]

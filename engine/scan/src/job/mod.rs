@@ -21,7 +21,7 @@ use self::placement::Placed;
 use crate::{Error, Monitor, Problem, Recording, Recordings, Result, window};
 
 /// All recordings of the inputs, without duplicates.
-pub struct Job {
+pub struct OpenInputs {
     /// In input order. None has a window.
     recordings: Vec<Arc<Recording>>,
     problems: Vec<Problem>,
@@ -37,7 +37,7 @@ pub struct Selected {
     pub problems: Vec<Problem>,
 }
 
-impl Job {
+impl OpenInputs {
     /// Opens files, globs, folders, packages and lists of them.
     pub fn open(words: &[&OsStr], store: &Store, options: &OpenOptions) -> Result<Self> {
         let listing = inputs::list(words, store)?;

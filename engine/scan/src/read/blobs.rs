@@ -6,14 +6,13 @@ use arrow::array::Int64Array;
 use foldhash::HashSet;
 use itertools::Itertools;
 use rocpd_cell::{Class, Reading};
+use rocpd_schema::blob::{BLOB_TABLE, LAYOUT_TABLE};
 use rocpd_sources::source::Part;
 
 use super::stored::{for_each_stored_row, keys_of, read_stored_as};
 use crate::links::{Links, Run};
 use crate::{Monitor, Recording, Result};
 
-const BLOB_TABLE: &str = "rocpd_blob_event";
-const LAYOUT_TABLE: &str = "rocpd_info_blob_schema";
 /// Threads share the work of reading the blob table in pieces of about this size.
 const PIECE_ROWS: u64 = 1 << 18;
 

@@ -2,9 +2,8 @@
 
 use rocpd_cell::Value;
 use rocpd_scan::for_each_stored_row;
-use rocpd_schema::blob::{FieldRow, LayoutRow, Layouts};
+use rocpd_schema::blob::{FieldRow, LAYOUT_TABLE, LayoutRow, Layouts};
 
-use super::LAYOUT_TABLE;
 use crate::catalog::Catalog;
 use crate::{Error, Result};
 

@@ -22,9 +22,6 @@ use crate::catalog::Catalog;
 
 pub use decoder::SampleDecoder;
 
-const BLOB_TABLE: &str = "rocpd_blob_event";
-const LAYOUT_TABLE: &str = "rocpd_info_blob_schema";
-
 /// What a catalog needs to decode blobs and instructions. Each part is `None` if the inputs'
 /// metadata does not allow it, and then the views that need it do not exist.
 #[derive(Default)]

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rocpd_cell::Class;
 use rocpd_scan::{Expr, Join, ScanColumn, ScanTable, Shape, Step, StoredColumn};
-use rocpd_schema::blob::{PC_SAMPLE_TABLE, Source};
+use rocpd_schema::blob::{BLOB_TABLE, LAYOUT_TABLE, PC_SAMPLE_TABLE, Source};
 use rocpd_schema::tables::quote;
 use rocpd_schema::tables::quote_text;
 
+use super::Decoding;
 use super::functions::{VIEW_COMMENT, VIEW_INSTRUCTION};
-use super::{BLOB_TABLE, Decoding, LAYOUT_TABLE};
 use crate::Result;
 use crate::catalog::{Body, Catalog, Relation};
 

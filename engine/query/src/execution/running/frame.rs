@@ -65,16 +65,12 @@ impl Framed {
             "max" => Operation::Max,
             _ => return None,
         };
+        let before = || Some(i128::from(-offset(&frame.start_bound)?)).filter(|it| *it >= 0);
         let start = match (frame.units, call.order_by()) {
             _ if frame.start_bound.is_unbounded() => Start::Partition,
-            (Units::Rows, _) => {
-                Start::RowsBefore(Some(-offset(&frame.start_bound)?).filter(|it| *it >= 0)?.into())
-            }
+            (Units::Rows, _) => Start::RowsBefore(before()?),
             (Units::Range, [key]) if key.expr.data_type(input).ok()? == DataType::Int64 => {
-                Start::KeyWithin(
-                    Some(-offset(&frame.start_bound)?).filter(|it| *it >= 0)?.into(),
-                    key.clone(),
-                )
+                Start::KeyWithin(before()?, key.clone())
             }
             _ => return None,
         };
