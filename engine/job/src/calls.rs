@@ -34,7 +34,7 @@ pub fn mark_communication(trace: &mut Trace) {
     for gpu in &mut trace.gpus {
         let is_inside = |call: Launch| {
             let instant = Span { start: call.span.start, end: call.span.start + 1 };
-            covers[gpu.process].get(&call.thread).is_some_and(|cover| cover.within(instant) > 0)
+            covers[gpu.process].get(&{ call.thread }).is_some_and(|cover| cover.within(instant) > 0)
         };
         for work in
             gpu.work.iter_mut().filter(|work| work.kind == WorkKind::Compute && !is_fill(work.name))
@@ -54,7 +54,7 @@ pub fn calls(trace: &Trace) -> Vec<Vec<Call>> {
         let communication =
             (0..).zip(&own.work).filter(|(_, it)| it.kind == WorkKind::Communication);
         for (index, work) in communication {
-            let message = work.message.map(|message| trace.messages[message as usize]);
+            let message = work.message.map(|message| trace.messages[message.get()]);
             calls[gpu].push(Call { work: index, message: message.unwrap_or_default() });
             if let (None, Some(launch)) = (message, work.launch) {
                 let kernel = Launched { span: launch.span, kind: launch.kind, gpu, work: index };
@@ -66,7 +66,7 @@ pub fn calls(trace: &Trace) -> Vec<Vec<Call>> {
     let asked = trace.processes.iter().enumerate().flat_map(|(process, own)| {
         own.regions.iter().filter_map(move |region| match region.kind {
             RegionKind::Message(message) => {
-                Some(((process, region.thread), (region.span, trace.messages[message as usize])))
+                Some(((process, region.thread), (region.span, trace.messages[message.get()])))
             }
             _ => None,
         })

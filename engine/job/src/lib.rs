@@ -29,6 +29,7 @@ pub use clocks::{ClockMethod, Offset};
 pub use collectives::{Collective, Communicator};
 pub use gains::{Cause, Forecast, Gain, MOST_ERROR};
 pub use gaps::{Gap, GapCause, HostDelays};
+pub use index::Index;
 pub use job::Job;
 pub use lead::{Gaps, is_blocking};
 pub use meetings::MatchedBy;

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
+use crate::index::Index;
 use crate::message::Message;
 use crate::names::{Name, Names};
 
@@ -60,7 +61,7 @@ pub struct Work {
     pub size: f32,
     pub launch: Option<Launch>,
     /// The collective, if the kernel itself records it.
-    pub message: Option<u32>,
+    pub message: Option<Index>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -73,6 +74,8 @@ pub enum WorkKind {
 
 /// The innermost thing that was traced when work was launched.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+// Its padding would make all work an eighth larger.
+#[repr(Rust, packed)]
 pub struct Launch {
     pub span: Span,
     pub thread: u32,
@@ -104,7 +107,7 @@ pub enum RegionKind {
     /// A range that the program marked.
     Range,
     /// A communication call, or the range that RCCL logs for it.
-    Message(u32),
+    Message(Index),
     /// The call that launches the communication calls which were grouped before it.
     GroupEnd,
     /// A call of MPI.
@@ -171,9 +174,9 @@ impl Span {
 
 impl Trace {
     /// Gives its place in [`Trace::messages`].
-    pub fn add_message(&mut self, message: Message) -> u32 {
+    pub fn add_message(&mut self, message: Message) -> Index {
         self.messages.push(message);
-        self.messages.len() as u32 - 1
+        Index::new(self.messages.len() - 1)
     }
 
     /// Takes in the names and messages of a trace that was read by itself, and makes these events
@@ -184,16 +187,17 @@ impl Trace {
         work: impl IntoIterator<Item = &'a mut Work>,
         regions: impl IntoIterator<Item = &'a mut Region>,
     ) {
-        let (own, first) = (self.names.adopt(names), self.messages.len() as u32);
+        let (own, first) = (self.names.adopt(names), self.messages.len());
+        let moved = |message: Index| Index::new(first + message.get());
         let renamed = |it: &Message| Message { communicator: it.communicator.map(&own), ..*it };
         self.messages.extend(messages.iter().map(renamed));
         for work in work {
-            (work.name, work.message) = (own(work.name), work.message.map(|it| first + it));
+            (work.name, work.message) = (own(work.name), work.message.map(moved));
         }
         for region in regions {
             region.name = own(region.name);
             if let RegionKind::Message(message) = &mut region.kind {
-                *message += first;
+                *message = moved(*message);
             }
         }
     }

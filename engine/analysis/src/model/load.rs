@@ -16,7 +16,7 @@ use super::run::{Place, Run};
 use crate::rows;
 
 /// What the model and its replays take for a piece of work.
-const WORK_BYTES: u64 = 160;
+const WORK_BYTES: u64 = 152;
 /// What they take for a process, with its open files.
 const PROCESS_BYTES: u64 = 6 << 10;
 /// So many excerpts for each thread are held before they join their drafts.

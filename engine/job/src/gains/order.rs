@@ -14,8 +14,8 @@ pub enum Action {
     Release(u32, u32),
     /// These tasks start, one after another.
     Start(Range<u32>),
-    /// The task has started, and so takes part in the collective.
-    Join(u32, u32),
+    /// The task that started last takes part in this collective.
+    Join(u32),
     /// All have joined, and the task's transfer begins.
     Hold(u32, u32),
 }
@@ -45,6 +45,8 @@ pub fn of(
         }
     }
     order.seats.sort_unstable();
+    // A seat takes two actions, and may cut a run of starts.
+    order.actions.reserve(3 * order.seats.len() + order.gpus.len());
     let first_seat = |own: &Range<usize>| order.seats.partition_point(|it| it.0 < own.start as u32);
     order.next_seats = order.gpus.iter().map(first_seat).collect();
     loop {
@@ -110,7 +112,7 @@ impl Order<'_> {
         }
         self.gpus[gpu].start += 1;
         self.next_seats[gpu] += barriers.len() + collectives.len();
-        collectives.into_iter().for_each(|it| self.come(Action::Join(task, it), it));
+        collectives.into_iter().for_each(|it| self.come(Action::Join(it), it));
         true
     }
 

@@ -45,7 +45,8 @@ struct Kernel {
 impl<'a> Paces<'a> {
     pub fn new(replay: &'a Replay<'a>) -> Self {
         let sized = names_with_common_sizes(replay);
-        let mut batches: Vec<Batch> = Vec::new();
+        // Growing it would copy it, and the room that stays unused takes no memory.
+        let mut batches: Vec<Batch> = Vec::with_capacity(replay.tasks.len());
         let (mut kernels, mut known) = (Vec::new(), HashMap::default());
         let mut batch_of = Vec::with_capacity(replay.tasks.len());
         for gpu in replay.gpus() {

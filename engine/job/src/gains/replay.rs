@@ -75,8 +75,9 @@ pub struct Replay<'a> {
     pub recorded: Scenario,
     /// How long these steps really took.
     pub real_ns: f64,
-    /// Room for the tasks' starts and ends, which each run would otherwise have to be given anew.
-    times: RefCell<Vec<f64>>,
+    /// Room for when each task ends, and until it starts, for when its barrier opened. Each run would
+    /// otherwise have to be given it anew.
+    ends: RefCell<Vec<f64>>,
 }
 
 impl<'a> Replay<'a> {
@@ -106,7 +107,7 @@ impl<'a> Replay<'a> {
             meetings: 0,
             recorded,
             real_ns: 0.0,
-            times: RefCell::default(),
+            ends: RefCell::default(),
         };
 
         let task_of = |gpu: usize, work: usize| replay.task_of(gpu, work);
@@ -260,10 +261,10 @@ impl<'a> Replay<'a> {
 
     /// How long the steps would take.
     pub fn run(&self, scenario: &Scenario) -> f64 {
-        let mut times = self.times.borrow_mut();
-        times.clear();
-        times.resize(2 * self.tasks.len(), f64::NEG_INFINITY);
-        let (starts, ends) = times.split_at_mut(self.tasks.len());
+        let mut ends = self.ends.borrow_mut();
+        ends.clear();
+        ends.resize(self.tasks.len(), f64::NEG_INFINITY);
+        let (ends, mut last_start) = (ends.as_mut_slice(), 0.0);
         let mut latest = vec![f64::NEG_INFINITY; self.meetings];
         let duration = |task: usize| f64::from(scenario.durations[task]);
         for action in &self.actions {
@@ -271,16 +272,14 @@ impl<'a> Replay<'a> {
                 Action::Arrive(task, meeting) => {
                     raise(&mut latest[meeting as usize], self.ready(task as usize, ends));
                 }
-                Action::Release(task, meeting) => starts[task as usize] = latest[meeting as usize],
+                Action::Release(task, meeting) => ends[task as usize] = latest[meeting as usize],
                 Action::Start(ref tasks) => {
                     for task in tasks.start as usize..tasks.end as usize {
-                        starts[task] = self.start(task, scenario, starts, ends);
-                        ends[task] = starts[task] + duration(task);
+                        last_start = self.start(task, scenario, ends);
+                        ends[task] = last_start + duration(task);
                     }
                 }
-                Action::Join(task, meeting) => {
-                    raise(&mut latest[meeting as usize], starts[task as usize]);
-                }
+                Action::Join(meeting) => raise(&mut latest[meeting as usize], last_start),
                 Action::Hold(task, meeting) => {
                     let task = task as usize;
                     raise(&mut ends[task], latest[meeting as usize] + duration(task));
@@ -303,21 +302,23 @@ impl<'a> Replay<'a> {
     }
 
     #[inline]
-    fn start(&self, index: usize, scenario: &Scenario, starts: &[f64], ends: &[f64]) -> f64 {
-        let (task, mut queued) = (&self.tasks[index], starts[index]);
+    fn start(&self, index: usize, scenario: &Scenario, ends: &[f64]) -> f64 {
+        let (task, mut queued) = (&self.tasks[index], ends[index]);
+        // Only communication ends later than its duration says, and nothing is tied to that.
+        let start_of = |task: Index| ends[task.get()] - f64::from(scenario.durations[task.get()]);
         raise(&mut queued, self.ready(index, ends));
         queued += f64::from(task.fixed_ns);
         let (host_ns, factor) = (f64::from(task.host_ns), scenario.host_factors[task.gpu as usize]);
         let ties = task.ties.map(|ties| &self.ties[ties.get()]);
         let mut start = match ties.and_then(|ties| ties.paced_by) {
             Some((before, spacing)) if factor > 0.0 => {
-                queued.max(starts[before.get()] + f64::from(spacing) - (1.0 - factor) * host_ns)
+                queued.max(start_of(before) + f64::from(spacing) - (1.0 - factor) * host_ns)
             }
             _ => queued + factor * host_ns,
         };
         if let Some((beside, progress)) = ties.and_then(|ties| ties.amid) {
             let done_ns = f64::from(progress * scenario.durations[beside.get()]);
-            raise(&mut start, starts[beside.get()] + done_ns);
+            raise(&mut start, start_of(beside) + done_ns);
         }
         start
     }

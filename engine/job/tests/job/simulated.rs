@@ -44,8 +44,8 @@ pub fn trace(job: &SimulatedJob) -> Trace {
                     (message.range_text(), launch.unwrap().start - before * MESSAGE_NS);
                 let end =
                     if operation.messages.len() == 1 { launch.unwrap().end } else { start + 500 };
-                let kind = RegionKind::Message(trace.messages.len() as u32);
-                trace.messages.push(Message::from_range(&text, &mut trace.names).unwrap());
+                let message = Message::from_range(&text, &mut trace.names).unwrap();
+                let kind = RegionKind::Message(trace.add_message(message));
                 regions.push(Region {
                     span: Span { start, end },
                     name: trace.names.intern(&text),

@@ -55,8 +55,8 @@ pub(crate) use scan_provider::{ScanProvider, WorkerCount, uses_job_clock};
 
 use crate::resources::Resources;
 
-/// Each takes a descriptor and some buffers, on every thread.
-const MAX_MERGED_FILES: usize = 8;
+/// The spilled files that all threads merge at once. Each takes a descriptor and some buffers.
+const MAX_MERGED_FILES: usize = 128;
 
 pub(crate) fn session_state(resources: &Resources) -> crate::Result<SessionState> {
     let mut rules = PhysicalOptimizer::new().rules;
@@ -81,15 +81,15 @@ fn runtime_env(resources: &Resources) -> Result<Arc<RuntimeEnv>> {
     RuntimeEnvBuilder::new()
         .with_memory_pool(Arc::new(Halves::new(limit)))
         .with_max_temp_directory_size(u64::MAX)
-        .with_max_spill_merge_fan_in(MAX_MERGED_FILES)
+        .with_max_spill_merge_fan_in((MAX_MERGED_FILES / resources.threads).clamp(8, 32))
         .build_arc()
 }
 
 fn session_config(resources: &Resources) -> SessionConfig {
     let mut config = SessionConfig::new().with_target_partitions(resources.threads);
-    // Spilling needs room for a few dozen batches on each thread.
+    // Each operator that merges what it has spilled needs room for a few dozen batches.
     let memory_per_thread = resources.memory_limit as usize / resources.threads;
-    config = config.with_batch_size((memory_per_thread >> 14).clamp(256, BATCH_ROWS));
+    config = config.with_batch_size((memory_per_thread >> 16).clamp(256, BATCH_ROWS));
     // Each sort sets this aside for merging what it spills, so it must be small beside the limit.
     let merge_bytes = &mut config.options_mut().execution.sort_spill_reservation_bytes;
     *merge_bytes = (*merge_bytes).min(memory_per_thread / 16);

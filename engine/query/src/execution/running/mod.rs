@@ -29,7 +29,7 @@ use super::stored_order::read_ahead;
 
 /// Of a large batch, only this many rows are copied to join those that are held.
 const SEAM_ROWS: usize = 16;
-const BATCHES_AHEAD: usize = 8;
+const BATCHES_AHEAD: usize = 4;
 
 type Keys = Vec<Arc<dyn PhysicalExpr>>;
 
