@@ -73,17 +73,18 @@ pub(crate) fn sequences(run: &Run, involving: Option<Name>) -> Vec<Sequence<'_>>
         let mut shown = gpu.work.iter().filter(|work| gpu.shows(work.span)).collect_vec();
         shown.sort_by_key(|work| work.stream);
         for (work, stream) in shown.chunk_by(|a, b| a.stream == b.stream).zip(&mut streams) {
-            // The kernels up to here that each followed the one before at once.
-            let mut chain = 1;
-            for end in 2..=work.len() {
-                chain =
-                    if are_fusable(work[end - 2], work[end - 1], &lapses) { chain + 1 } else { 1 };
-                for length in 2..=chain.min(LONGEST) {
+            // The kernels up to here that each followed the one before at once, and how many it takes
+            // to have the one that must be involved.
+            let (mut chain, mut shortest) = (0, LONGEST);
+            for end in 1..=work.len() {
+                let follows = end > 1 && are_fusable(work[end - 2], work[end - 1], &lapses);
+                chain = if follows { chain + 1 } else { 1 };
+                let is_involved = involving.is_none_or(|name| work[end - 1].name == name);
+                shortest = if is_involved { 1 } else { shortest + 1 };
+                for length in shortest.max(2)..=chain.min(LONGEST) {
                     let kernels = &work[end - length..end];
-                    if involving.is_none_or(|name| kernels.iter().any(|it| it.name == name)) {
-                        let names = std::array::from_fn(|at| kernels.get(at).map(|it| it.name));
-                        tallies.entry(names).or_default().add(kernels, stream, end);
-                    }
+                    let names = std::array::from_fn(|at| kernels.get(at).map(|it| it.name));
+                    tallies.entry(names).or_default().add(kernels, stream, end);
                 }
             }
         }

@@ -3,6 +3,7 @@
 mod affinity;
 mod groups;
 mod library;
+mod pieces;
 mod selections;
 
 use rocpd_benchmarks::{Kernel, Profile};

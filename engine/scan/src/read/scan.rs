@@ -71,7 +71,8 @@ impl Scan {
         steps.filter(|(_, needs)| needs.is_some()).map(|(step, _)| step.table.as_str())
     }
 
-    /// The rows of one part, in stored order. No batch is empty.
+    /// The rows of one part, in stored order. No batch is empty. Until they are dropped, even after
+    /// their end, other parts share their look-ups.
     pub fn read(self: &Arc<Self>, recording: &Arc<Recording>, part: Part) -> RecordBatches {
         match self.start(recording, part) {
             Ok(rows) => rows,
@@ -141,7 +142,6 @@ impl Scan {
             });
             batch.transpose()
         });
-        let batches = batches.fuse();
         Ok(Box::new(batches.filter_ok(|batch| batch.num_rows() > 0)))
     }
 

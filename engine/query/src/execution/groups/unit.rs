@@ -13,7 +13,7 @@ use crate::execution::scan::ScanExec;
 /// About what a row of a join or a window takes, with the halves of the pool that it cannot use.
 const BYTES_PER_ROW: u64 = 512;
 /// Enough to repay the copying of a plan.
-const MOST_ROWS_PER_GROUP: u64 = 1 << 18;
+const MOST_ROWS_PER_GROUP: u64 = 1 << 17;
 /// More at once would only take more memory.
 const MOST_ROWS_AT_ONCE: u64 = 1 << 22;
 
