@@ -17,6 +17,7 @@ from pathlib import Path
 
 from measure import quickest, run
 
+RUNS = 3
 BY_NAME = "SELECT name, count(*), sum(duration) FROM {} GROUP BY name"
 BY_RECORDING = {
     "kernel_launches": ["query", "--query", "SELECT sum(queue_ns) FROM kernel_launches"],
@@ -168,10 +169,10 @@ def workers(rocpd: Path, folder: Path) -> None:
             "analyze": ["analyze"],
         }.items():
             command: list[str | Path] = [rocpd, *words, "-i", folder]
-            alone = quickest(command, runs=2)
+            alone = min(run(command) for _ in range(RUNS))
             before = [cpu_seconds(worker) for worker in started]
-            spread = run([*command, "--workers", addresses], **token)
-            used = [f"{cpu_seconds(it) - cpu:.2f}" for it, cpu in zip(started, before)]
+            spread = min(run([*command, "--workers", addresses], **token) for _ in range(RUNS))
+            used = [f"{(cpu_seconds(it) - cpu) / RUNS:.2f}" for it, cpu in zip(started, before)]
             print(
                 f"{name}: alone {alone.seconds:.2f} s ({alone.cpu_seconds:.2f} s CPU); "
                 f"with workers {spread.seconds:.2f} s ({spread.cpu_seconds:.2f} s CPU in the client, "

@@ -58,8 +58,9 @@ class TimelineScreen {
     view.onMove = () => this.rememberSoon();
     view.onFailure = (error) => this.complain(error);
     view.model.onChange = () => view.arrange();
-    // The steps may need all calls to be read, which the first picture should not wait for.
-    painter.onComplete = () => view.model.stepsRead ?? view.model.readSteps().catch(view.onFailure);
+    // The steps may need all calls to be read, which takes all cores. So the first picture is shown first.
+    const readSteps = () => view.model.stepsRead ?? view.model.readSteps().catch(view.onFailure);
+    painter.onComplete = () => view.model.stepsRead ?? requestAnimationFrame(() => setTimeout(readSteps));
     addEventListener("keydown", (event) => this.press(event));
   }
 
