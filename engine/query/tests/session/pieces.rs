@@ -19,7 +19,7 @@ fn a_piece_uses_the_look_ups_of_the_one_before() {
         let (pieces, mut before) = (rows.split(500).unwrap(), 0);
         for piece in &pieces[first..2] {
             before = session.bytes_read();
-            piece.read_columns(&["queue"], |_| rocpd_scan::Result::Ok(())).unwrap();
+            piece.read_columns(&["queue"], |_| Ok::<_, rocpd_scan::Error>(())).unwrap();
         }
         session.bytes_read() - before
     };
