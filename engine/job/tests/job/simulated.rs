@@ -1,8 +1,8 @@
 //! A simulated job as a trace, without the way through files and SQL.
 
 use rocpd_job::{
-    Gain, Gpu, Host, Job, Launch, LaunchKind, Message, Process, Region, RegionKind, Span, Trace,
-    Work, WorkKind,
+    Gain, Gpu, Host, Index, Job, Launch, LaunchKind, Message, Process, Region, RegionKind, Span,
+    Trace, Work, WorkKind,
 };
 use rocpd_simulator::{HostEvent, MESSAGE_NS, SimulatedJob};
 
@@ -44,8 +44,8 @@ pub fn trace(job: &SimulatedJob) -> Trace {
                     (message.range_text(), launch.unwrap().start - before * MESSAGE_NS);
                 let end =
                     if operation.messages.len() == 1 { launch.unwrap().end } else { start + 500 };
-                let message = Message::from_range(&text, &mut trace.names).unwrap();
-                let kind = RegionKind::Message(trace.add_message(message));
+                let kind = RegionKind::Message(Index::new(trace.messages.len()));
+                trace.messages.push(Message::from_range(&text, &mut trace.names).unwrap());
                 regions.push(Region {
                     span: Span { start, end },
                     name: trace.names.intern(&text),
