@@ -37,7 +37,7 @@ fn the_step_and_the_most_valuable_fix_come_first_and_each_query_runs() {
 #[test]
 fn a_job_too_large_for_the_memory_limit_is_refused_with_one_that_suffices() {
     let scratch = Scratch::new();
-    let job = SimulatedJob { steps: 1200, tracing: Tracing::Kernels, ..Default::default() };
+    let job = SimulatedJob { steps: 1600, tracing: Tracing::Kernels, ..Default::default() };
     record(&job, scratch.path("job")).unwrap();
     let analyze = |limit| scratch.rocpd(["analyze", "stragglers", "job", "--memory-limit", limit]);
     let said = analyze("16M").fails();

@@ -57,6 +57,10 @@ ssize_t pread64(int file, void *bytes, size_t size, off64_t offset) {
   return fails_on("read", file) ? -1 : syscall(SYS_pread64, file, bytes, size, offset);
 }
 
+ssize_t preadv(int file, const struct iovec *pieces, int count, off_t offset) {
+  return fails_on("read", file) ? -1 : syscall(SYS_preadv, file, pieces, count, offset, 0L);
+}
+
 ssize_t write(int file, const void *bytes, size_t size) {
   return fails_on("write", file) ? -1 : syscall(SYS_write, file, bytes, size);
 }
