@@ -10,7 +10,7 @@ use std::rc::Rc;
 use super::order::{self, Action};
 use crate::index::Index;
 use crate::job::Job;
-use crate::meetings::{self, MatchedBy, Meeting};
+use crate::meetings::{self, MatchedBy, Meeting, Seat};
 use crate::names::Name;
 use crate::steps::Steps;
 use crate::trace::{Span, Work, WorkKind};
@@ -110,10 +110,9 @@ impl<'a> Replay<'a> {
             ends: RefCell::default(),
         };
 
-        let task_of = |gpu: usize, work: usize| replay.task_of(gpu, work);
+        let seated = |seat: &Seat| task_of(&replay.firsts[seat.gpu], seat.work);
         let inside = |meeting: &'a Meeting| {
-            let tasks: Option<Vec<usize>> =
-                meeting.seats.iter().map(|seat| task_of(seat.gpu, seat.work)).collect();
+            let tasks: Option<Vec<usize>> = meeting.seats.iter().map(seated).collect();
             Some((meeting, tasks.filter(|_| meeting.last.is_some())?))
         };
         let meetings: Vec<(&Meeting, Vec<usize>)> =
@@ -136,11 +135,6 @@ impl<'a> Replay<'a> {
         replay.actions = order::of(ranges.collect(), predecessors, &meetings);
         replay.meetings = meetings.len();
         Some(replay).filter(|replay| replay.real_ns > 0.0)
-    }
-
-    fn task_of(&self, gpu: usize, work: usize) -> Option<usize> {
-        let (first, own) = &self.firsts[gpu];
-        own.contains(&work).then(|| first + work - own.start)
     }
 
     /// The tasks of a GPU in one of the steps.
@@ -193,14 +187,12 @@ impl<'a> Replay<'a> {
     fn add_tasks(&mut self, gpu: usize, origin: i64, is_met: &[[bool; 2]]) {
         let (own, leads) = (&self.job.trace.gpus[gpu], &self.job.leads[gpu]);
         let since_origin = |time: i64| (self.job.clocks.to_job(own.host, time) - origin) as f64;
-        let (first, replayed) = self.firsts[gpu].clone();
-        let task_of = |work: usize| {
-            replayed.contains(&work).then(|| Index::new(first + work - replayed.start))
-        };
+        let replayed = &self.firsts[gpu];
+        let task_of = |work: usize| task_of(replayed, work).map(Index::new);
         let durations = Rc::make_mut(&mut self.recorded.durations);
         let mut last_late: Option<usize> = None;
         let (mut last_compute, mut latest_end) = (None, None);
-        for index in replayed.clone() {
+        for index in replayed.1.clone() {
             let (work, lead) = (&own.work[index], &leads.leads[index]);
             let [in_collective, at_barrier] = is_met[self.tasks.len()];
             let barrier_ns = if at_barrier { lead.barrier_ns } else { 0 };
@@ -322,6 +314,11 @@ impl<'a> Replay<'a> {
         }
         start
     }
+}
+
+/// The task for a piece of work, given its GPU's first task and the work that is replayed.
+fn task_of((first, replayed): &(usize, Range<usize>), work: usize) -> Option<usize> {
+    replayed.contains(&work).then(|| first + work - replayed.start)
 }
 
 /// Quicker than `max`, which must look for NaNs.
