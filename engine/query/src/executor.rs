@@ -175,7 +175,8 @@ impl Executor {
             })
         };
         if Handle::try_current().is_err() {
-            return wait();
+            // Planning runs here, and the caller's thread may have little stack.
+            return stacker::maybe_grow(STACK_BYTES / 4, STACK_BYTES, wait);
         }
         // Tokio refuses to block a thread that already runs async code, as our caller's does.
         std::thread::scope(|scope| {
@@ -191,12 +192,6 @@ impl Drop for Executor {
         // A plain drop would panic inside the caller's own runtime.
         if let Some(Ok(runtime)) = self.runtime.take() {
             runtime.shutdown_background();
-        }
-        // A task that has not yet ended holds its spill files, and the process may end first.
-        if let Some(Ok(state)) = self.state.get() {
-            for folder in state.runtime_env().disk_manager.temp_dir_paths() {
-                _ = std::fs::remove_dir_all(folder);
-            }
         }
     }
 }

@@ -3,6 +3,7 @@
 mod files;
 mod grammar;
 mod large_joins;
+mod large_sorts;
 mod limits;
 mod many_rows;
 mod random;

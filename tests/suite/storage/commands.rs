@@ -90,6 +90,20 @@ fn there_can_be_more_ranks_than_file_descriptors() {
 }
 
 #[test]
+fn a_sort_can_spill_more_runs_than_there_are_file_descriptors() {
+    let scratch = Scratch::new();
+    let kernels = (1..=500).map(|n| Kernel::new("gemm", n, 1000));
+    scratch.profile("a.db", &Profile::new().with_all(kernels));
+    let sql = "EXPLAIN ANALYZE SELECT sum(r) FROM (SELECT rank() OVER (ORDER BY \
+               printf('%0900d', a.id * 7919 % 500 * 500 + b.id)) AS r FROM kernels a, kernels b)";
+    let flags = ["query", "-i", "a.db", "--threads=1", "--memory-limit=16M", "--engine=datafusion"];
+    let run = after(&scratch, "ulimit -n 24").args(flags).args(["-f", "csv", "-o", "-"]);
+    let plan = run.args(["--query", sql]).succeeds().stdout;
+    let (_, rest) = plan.split_once("spill_count=").unwrap();
+    assert!(rest.split(',').next().unwrap().parse::<u32>().unwrap() > 24, "{plan}");
+}
+
+#[test]
 fn sorts_aggregates_and_joins_keep_to_the_memory_limit() {
     let scratch = Scratch::new();
     let kernels = (0..400).map(|n| Kernel::new("gemm", n * 7919 % 400, 1000));

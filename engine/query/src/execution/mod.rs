@@ -22,6 +22,8 @@ mod scan_provider;
 mod shuffle;
 mod sort;
 mod sort_keys;
+mod sorted_runs;
+mod spill_files;
 mod stored_order;
 mod top_k;
 
@@ -29,6 +31,7 @@ use std::sync::Arc;
 
 pub(crate) use answer_table::{AnswerExec, AnswerTable, Piece};
 use datafusion::error::Result;
+use datafusion::execution::disk_manager::DiskManagerBuilder;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
@@ -55,8 +58,8 @@ pub(crate) use scan_provider::{ScanProvider, WorkerCount, uses_job_clock};
 
 use crate::resources::Resources;
 
-/// The spilled files that all threads merge at once. Each takes a descriptor and some buffers.
-const MAX_MERGED_FILES: usize = 128;
+/// The spilled files that all threads merge at once. Each takes some buffers.
+const MAX_MERGED_FILES: usize = 256;
 
 pub(crate) fn session_state(resources: &Resources) -> crate::Result<SessionState> {
     let mut rules = PhysicalOptimizer::new().rules;
@@ -78,10 +81,12 @@ pub(crate) fn session_state(resources: &Resources) -> crate::Result<SessionState
 /// Keeps to the memory limit by spilling to the temporary folder.
 fn runtime_env(resources: &Resources) -> Result<Arc<RuntimeEnv>> {
     let limit = usize::try_from(resources.memory_limit).unwrap_or(usize::MAX);
+    let disk = DiskManagerBuilder::default()
+        .with_temp_file_factory(Arc::new(spill_files::SpillFiles::default()))
+        .with_max_spill_merge_fan_in((MAX_MERGED_FILES / resources.threads).clamp(8, 128));
     RuntimeEnvBuilder::new()
         .with_memory_pool(Arc::new(Halves::new(limit)))
-        .with_max_temp_directory_size(u64::MAX)
-        .with_max_spill_merge_fan_in((MAX_MERGED_FILES / resources.threads).clamp(8, 32))
+        .with_disk_manager_builder(disk)
         .build_arc()
 }
 

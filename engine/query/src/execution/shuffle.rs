@@ -26,6 +26,7 @@ use rocpd_scan::distinct;
 
 use super::replacement::{Batches, Plan, Replacement, Work, operator};
 use super::sort::{Collector, Share};
+use super::sorted_runs::Runs;
 
 type Keys = Vec<Arc<dyn PhysicalExpr>>;
 /// For each partition of the output, its share of each partition of the input.
@@ -53,7 +54,7 @@ fn run(sort: Arc<SortExec>, work: Work) -> Result<Batches> {
     let sorted = async move {
         let shares = shuffling.await.map_err(DataFusionError::Shared)?;
         let shares = std::mem::take(&mut *shares[work.partition].lock());
-        Share::sort_all(shares, &sort, &work)
+        Share::sort_all(shares, Runs::new(sort, work)).await
     };
     Ok(stream::once(sorted).try_flatten().boxed())
 }
@@ -63,7 +64,8 @@ async fn shuffle(sort: Arc<SortExec>, work: Work) -> Result<Shares> {
     let (input, keys, count) = source(&sort).ok_or_else(changed)?;
     let start = |partition| {
         let batches = input.execute(partition, work.context.clone())?;
-        let collector = Collector::new(&sort, &Work { partition, ..work.clone() }, count);
+        let runs = Runs::new(sort.clone(), Work { partition, ..work.clone() });
+        let collector = Collector::new(runs, count);
         let task = SpawnedTask::spawn(deal(batches, keys.clone(), count, collector));
         Ok(async {
             task.join_unwind().await.map_err(Box::new).map_err(DataFusionError::ExecutionJoin)?
@@ -90,12 +92,14 @@ async fn deal(
             |key: &Arc<dyn PhysicalExpr>| key.evaluate(&batch)?.into_array(batch.num_rows());
         let values = keys.iter().map(evaluate).collect::<Result<Vec<_>>>()?;
         let Some(groups) = distinct::groups(&values) else {
-            partitioner.partition(batch, |to, piece| collector.push(to, piece))?;
+            for (to, piece) in partitioner.partition_iter(batch)?.collect::<Result<Vec<_>>>()? {
+                collector.push(to, piece).await?;
+            }
             continue;
         };
         let targets = targets(&mut partitioner, &batch, &groups.first_rows)?;
         if let Ok(&to) = targets.iter().all_equal_value() {
-            collector.push(to, batch)?;
+            collector.push(to, batch).await?;
             continue;
         }
         let mut rows = vec![Vec::new(); count];
@@ -103,7 +107,7 @@ async fn deal(
             rows[targets[group as usize]].push(row);
         }
         for (to, rows) in rows.into_iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
-            collector.push(to, take_record_batch(&batch, &UInt32Array::from(rows))?)?;
+            collector.push(to, take_record_batch(&batch, &UInt32Array::from(rows))?).await?;
         }
     }
     Ok(collector.finish())

@@ -11,22 +11,28 @@ use arrow::datatypes::{DataType, Float64Type, Int64Type};
 use arrow::error::ArrowError;
 use foldhash::HashMap;
 use itertools::Itertools;
+use parking_lot::Mutex;
 use rocpd_scan::distinct;
+use rocpd_store::parallel;
 
 /// The bytes that [`order`] needs for each row, besides eight for each key.
 pub(super) const BYTES_PER_ROW: usize = 32;
+
+/// Sorting this many rows repays starting a thread.
+const ROWS_PER_THREAD: usize = 1 << 16;
 
 /// One number for each row, in the order of a key. The least is 0.
 type Codes = Vec<u64>;
 
 pub(super) fn is_supported(data_type: &DataType) -> bool {
-    use DataType::{BinaryView, Float64, Int64, LargeBinary, Utf8View};
-    matches!(data_type, Int64 | Float64 | Utf8View | BinaryView | LargeBinary)
+    use DataType::{BinaryView, Boolean, Float64, Int64, LargeBinary, Utf8View};
+    matches!(data_type, Boolean | Int64 | Float64 | Utf8View | BinaryView | LargeBinary)
 }
 
 /// A piece of a key as [`order`] takes it. Values of mixed classes sort by their bytes, as blobs do.
 pub(super) fn piece(values: ArrayRef) -> Result<ArrayRef, ArrowError> {
     match values.data_type() {
+        DataType::Boolean => cast(&values, &DataType::Int64),
         DataType::LargeBinary => cast(&values, &DataType::BinaryView),
         _ => Ok(values),
     }
@@ -34,7 +40,11 @@ pub(super) fn piece(values: ArrayRef) -> Result<ArrayRef, ArrowError> {
 
 /// The rows in sorted order, or `None` if they are in it. Each key comes in pieces, as its batches
 /// did. Ties keep their order.
-pub(super) fn order(mut keys: &[(Vec<ArrayRef>, SortOptions)], rows: u32) -> Option<Vec<u32>> {
+pub(super) fn order(
+    mut keys: &[(Vec<ArrayRef>, SortOptions)],
+    rows: u32,
+    threads: usize,
+) -> Option<Vec<u32>> {
     while let [earlier @ .., (pieces, options)] = keys
         && is_plainly_sorted(pieces, *options)
     {
@@ -47,8 +57,10 @@ pub(super) fn order(mut keys: &[(Vec<ArrayRef>, SortOptions)], rows: u32) -> Opt
     let row_bits = u32::BITS - rows.leading_zeros();
     match keys.iter().map(|key| key.bits).sum::<u32>() {
         0 => None,
-        bits if bits + row_bits <= u64::BITS => Some(order_as::<u64>(&keys, rows, row_bits)),
-        _ => Some(order_as::<u128>(&keys, rows, row_bits)),
+        bits if bits + row_bits <= u64::BITS => {
+            Some(order_as::<u64>(&keys, rows, row_bits, threads))
+        }
+        _ => Some(order_as::<u128>(&keys, rows, row_bits, threads)),
     }
 }
 
@@ -86,14 +98,14 @@ impl Key {
 
 /// An integer that holds keys, and a row's number in its lowest bits.
 trait Packed:
-    Copy + Ord + From<u64> + Into<u128> + Shl<u32, Output = Self> + BitOr<Output = Self>
+    Copy + Ord + Send + From<u64> + Into<u128> + Shl<u32, Output = Self> + BitOr<Output = Self>
 {
 }
 
 impl Packed for u64 {}
 impl Packed for u128 {}
 
-fn order_as<P: Packed>(keys: &[Key], rows: u32, row_bits: u32) -> Vec<u32> {
+fn order_as<P: Packed>(keys: &[Key], rows: u32, row_bits: u32, threads: usize) -> Vec<u32> {
     let used = keys.iter().scan(row_bits, |bits, key| {
         *bits += key.bits;
         Some(*bits)
@@ -108,7 +120,7 @@ fn order_as<P: Packed>(keys: &[Key], rows: u32, row_bits: u32) -> Vec<u32> {
         Some(rows) => rows.into_iter().map(pack).collect(),
         None => (0..rows).map(pack).collect(),
     };
-    packed.sort();
+    sort_on(threads, &mut packed);
 
     // The keys that did not fit decide only between rows that tie so far.
     let row = |packed: P| (packed.into() & ((1 << row_bits) - 1)) as u32;
@@ -119,6 +131,18 @@ fn order_as<P: Packed>(keys: &[Key], rows: u32, row_bits: u32) -> Vec<u32> {
         }
     }
     packed.into_iter().map(row).collect()
+}
+
+/// One partition of a window may have most rows, and leave the other cores idle.
+fn sort_on<P: Packed>(threads: usize, packed: &mut [P]) {
+    let threads = threads.min(packed.len() / ROWS_PER_THREAD);
+    if threads > 1 && !packed.is_sorted() {
+        let pieces = packed.chunks_mut(packed.len().div_ceil(threads));
+        let pieces = pieces.map(Mutex::new).collect_vec();
+        parallel::map(threads, &pieces, |piece| piece.lock().sort());
+    }
+    // This finds the pieces in order, and only merges them.
+    packed.sort();
 }
 
 /// Orders rows by a key that has few values, such as a queue or a thread, by counting. The rows
