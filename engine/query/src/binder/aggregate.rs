@@ -303,7 +303,9 @@ impl Binder<'_> {
         if aggregates.has_distinct_extreme && !bare.is_empty() {
             return Err(refuse("a bare column beside a min() or max() with DISTINCT"));
         }
-        let order = then_by(aggregates.extreme.clone().unwrap_or_default(), &rows.order);
+        let mut order = then_by(aggregates.extreme.clone().unwrap_or_default(), &rows.order);
+        // A key decides nothing within its group, and may be a long name.
+        order.retain(|key| !written.contains(&key.expr) || key.expr.is_volatile());
         let bare = bare.into_iter().map(|(expr, column)| {
             // `DISTINCT` asks for the first row's position, which is simply the least.
             let is_least = matches!(&order[..], [key] if key.expr == expr && key.asc)

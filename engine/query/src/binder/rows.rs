@@ -13,7 +13,7 @@ use datafusion::logical_expr::{
 use super::Binder;
 use super::typed::{apply, balanced};
 use crate::execution::AnswerTable;
-use crate::expressions::convert::{DESCENDING, NULLS_FIRST, SORT_KEY};
+use crate::expressions::place::{DESCENDING, NULLS_FIRST, SORT_KEY};
 use crate::types::refuse;
 
 /// DataFusion keeps no order from one operator to the next, but users rely on SQLite's: of an

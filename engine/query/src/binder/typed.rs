@@ -84,9 +84,7 @@ impl Typed {
             _ if self.ty == ty => return expr,
             (Type::Null, _) | (_, Type::Null) => return null(ty),
             (_, Type::Boolean) => return self.truth(),
-            (Type::Boolean, Type::Integer) | (Type::Integer, Type::Real) if !is_constant => {
-                return cast(expr, ty.arrow());
-            }
+            (Type::Integer, Type::Real) if !is_constant => return cast(expr, ty.arrow()),
             (_, Type::Integer) => TO_INTEGER,
             (_, Type::Real) => TO_REAL,
             (_, Type::Text) => TO_TEXT,

@@ -62,11 +62,24 @@ impl<'a> Saved<'a> {
         Ok(*bytes)
     }
 
+    /// Reads what [`save_integer`] wrote.
+    pub(super) fn integer(&mut self) -> Result<i128> {
+        let (integer, rest) = postcard::take_from_bytes(self.0).map_err(|_| cut_short())?;
+        self.0 = rest;
+        Ok(integer)
+    }
+
     /// Reads what [`save_bytes`] wrote.
     pub(super) fn bytes(&mut self) -> Result<&'a [u8]> {
         let length = u32::from_le_bytes(self.array()?) as usize;
         self.0.split_off(..length).ok_or_else(cut_short)
     }
+}
+
+/// In few bytes if it is small, as states are shuffled and spilled.
+pub(super) fn save_integer(integer: i128, out: &mut Vec<u8>) {
+    const MAX_BYTES: usize = i128::BITS.div_ceil(7) as usize;
+    out.extend_from_slice(postcard::to_slice(&integer, &mut [0; MAX_BYTES]).unwrap_or_default());
 }
 
 pub(super) fn save_bytes(bytes: &[u8], out: &mut Vec<u8>) {

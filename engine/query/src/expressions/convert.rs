@@ -3,17 +3,15 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, StringViewBuilder};
-use arrow::compute::{SortOptions, cast};
-use arrow::datatypes::{DataType, Int64Type};
-use arrow::row::{RowConverter, SortField};
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringViewBuilder};
+use arrow::datatypes::{Float64Type, Int64Type};
 use datafusion::common::Result;
 use rocpd_cell::Value;
 use rocpd_cell::numeral::{Prefix, number};
 
 use super::{Kernel, Returns, map_values, type_of};
 use crate::functions::as_text;
-use crate::types::{Type, Values, check_length, refuse};
+use crate::types::{Type, Values, check_length, dynamic, refuse};
 
 pub(super) const KERNELS: &[Kernel] = &[
     TO_INTEGER,
@@ -27,12 +25,18 @@ pub(super) const KERNELS: &[Kernel] = &[
     BINARY_KEY,
     NOCASE_KEY,
     RTRIM_KEY,
-    SORT_KEY,
     CONCATENATE,
 ];
 
 pub(crate) const TO_INTEGER: Kernel =
     Kernel::new("to_integer", Returns::Always(Type::Integer), |args| {
+        if let Some(truths) = args[0].as_boolean_opt() {
+            let ones = truths.values().iter().map(i64::from).collect();
+            return Ok(Arc::new(Int64Array::new(ones, truths.nulls().cloned())));
+        }
+        if let Some(reals) = args[0].as_primitive_opt::<Float64Type>() {
+            return Ok(Arc::new(reals.unary::<_, Int64Type>(|real| integer(Value::Real(real)))));
+        }
         map_values(&args[0], Type::Integer, |value, out| out.push(Value::Integer(integer(value))))
     });
 
@@ -84,8 +88,16 @@ pub(crate) const TEXT_AFFINITY: Kernel =
     });
 
 // Keys are equal exactly where SQLite holds the values equal under a collation, and sort alike.
-pub(crate) const BINARY_KEY: Kernel =
-    Kernel::new("binary_key", Returns::First, |args| key(&args[0], |text| text.into()));
+pub(crate) const BINARY_KEY: Kernel = Kernel::new("binary_key", Returns::First, |args| {
+    if let Some(reals) = args[0].as_primitive_opt::<Float64Type>() {
+        return Ok(Arc::new(reals.unary::<_, Float64Type>(|real| real + 0.0)));
+    }
+    let mixed = args[0].as_binary_opt::<i64>();
+    if mixed.is_some_and(|values| !values.iter().flatten().any(dynamic::is_real)) {
+        return Ok(args[0].clone());
+    }
+    key(&args[0], |text| text.into())
+});
 pub(crate) const NOCASE_KEY: Kernel = Kernel::new("nocase_key", Returns::First, |args| {
     key(&args[0], |text| text.to_ascii_lowercase().into())
 });
@@ -96,31 +108,11 @@ pub(crate) const RTRIM_KEY: Kernel = Kernel::new("rtrim_key", Returns::First, |a
 fn key(input: &ArrayRef, fold: fn(&str) -> Cow<str>) -> Result<ArrayRef> {
     let ty = type_of(input);
     map_values(input, ty, |value, out| match value {
-        Value::Real(real) if ty == Type::Dynamic => out.push(whole_as_integer(real)),
-        Value::Real(real) => out.push(Value::Real(real + 0.0)),
+        Value::Real(real) => out.push(whole_as_integer(real)),
         Value::Text(text) => out.push(Value::Text(&fold(text))),
         _ => out.push(value),
     })
 }
-
-pub(crate) const DESCENDING: i64 = 1;
-pub(crate) const NULLS_FIRST: i64 = 2;
-
-/// Bytes that sort as a whole `ORDER BY` list does. The arguments alternate between a key and its
-/// constant flags.
-pub(crate) const SORT_KEY: Kernel =
-    Kernel::new("sort_key", Returns::Always(Type::Dynamic), |args| {
-        let options = args.iter().skip(1).step_by(2).map(|flags| {
-            let flags = flags.as_primitive::<Int64Type>().values().first().map_or(0, |f| *f);
-            SortOptions::new(flags & DESCENDING != 0, flags & NULLS_FIRST != 0)
-        });
-        let keys: Vec<_> = args.iter().step_by(2).cloned().collect();
-        let fields = keys.iter().zip(options);
-        let fields =
-            fields.map(|(key, it)| SortField::new_with_options(key.data_type().clone(), it));
-        let rows = RowConverter::new(fields.collect())?.convert_columns(&keys)?;
-        Ok(cast(&rows.try_into_binary()?, &DataType::LargeBinary)?)
-    });
 
 /// `||` over any number of operands.
 pub(crate) const CONCATENATE: Kernel =

@@ -2,10 +2,12 @@
 //!
 //! DataFusion's keep a hash set of every value. Ids lie close together, and names repeat as views.
 
+use std::hash::BuildHasher;
+
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::Int64Type;
 use datafusion::common::Result;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use rocpd_cell::OwnedValue;
 
 use super::Returns;
@@ -26,7 +28,7 @@ pub(crate) const COUNT_INTEGERS: Aggregate = Aggregate::new(
 pub(crate) const COUNT_TEXTS: Aggregate = Aggregate::new(
     "count_distinct_texts",
     Returns::Always(Type::Integer),
-    &Finish(|set: &mut Texts| Ok(OwnedValue::Integer(set.0.len() as i64))),
+    &Finish(|set: &mut Texts| Ok(OwnedValue::Integer(set.starts.len() as i64))),
 );
 
 /// With the spare room of a hash table.
@@ -87,14 +89,28 @@ impl State for Integers {
     }
 }
 
+/// In one buffer, so that growing the table neither reads nor hashes a text again.
 #[derive(Debug, Default)]
-struct Texts(HashSet<Box<[u8]>>);
+struct Texts {
+    /// As [`save_bytes`] writes them.
+    saved: Vec<u8>,
+    /// Where each starts, by its hash, or by the next number that no other text had.
+    starts: HashMap<u64, usize>,
+}
 
 impl Texts {
     /// Gives the bytes by which it grew.
-    fn insert(&mut self, text: &[u8]) -> usize {
-        let is_new = !self.0.contains(text) && self.0.insert(text.into());
-        if is_new { ENTRY_BYTES + text.len() } else { 0 }
+    fn insert(&mut self, text: &[u8]) -> Result<usize> {
+        let mut number = self.starts.hasher().hash_one(text);
+        while let Some(&start) = self.starts.get(&number) {
+            if Saved::new(&self.saved[start..]).bytes()? == text {
+                return Ok(0);
+            }
+            number = number.wrapping_add(1);
+        }
+        self.starts.insert(number, self.saved.len());
+        save_bytes(text, &mut self.saved);
+        Ok(ENTRY_BYTES + text.len())
     }
 }
 
@@ -116,19 +132,19 @@ impl State for Texts {
             let slot =
                 (mixed.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40) as usize & (recent.len() - 1);
             if std::mem::replace(&mut recent[slot], (view, group)) != (view, group) {
-                heap += states[group].insert(texts.value(row).as_bytes());
+                heap += states[group].insert(texts.value(row).as_bytes())?;
             }
         }
         Ok(heap)
     }
 
     fn save(&self, out: &mut Vec<u8>) {
-        self.0.iter().for_each(|text| save_bytes(text, out));
+        out.extend_from_slice(&self.saved);
     }
 
     fn merge(&mut self, saved: &mut Saved) -> Result<()> {
         while !saved.is_empty() {
-            self.insert(saved.bytes()?);
+            self.insert(saved.bytes()?)?;
         }
         Ok(())
     }

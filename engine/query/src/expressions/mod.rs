@@ -9,6 +9,7 @@ mod distinct;
 mod extreme;
 mod ordered;
 mod pattern;
+pub(super) mod place;
 mod spread;
 mod sum;
 
@@ -33,7 +34,7 @@ pub(super) use {
 /// The scalar functions that carry SQLite's operators.
 pub(crate) fn scalar_functions() -> Vec<Arc<ScalarUDF>> {
     let groups = [arithmetic::KERNELS, choice::KERNELS, convert::KERNELS, pattern::KERNELS];
-    groups.into_iter().flatten().map(|kernel| kernel.udf()).collect()
+    groups.into_iter().flatten().chain([&place::SORT_KEY]).map(|kernel| kernel.udf()).collect()
 }
 
 /// The aggregates that bound plans use beside DataFusion's `count`, `min` and `max`.

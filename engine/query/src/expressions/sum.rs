@@ -6,7 +6,7 @@ use datafusion::common::Result;
 use rocpd_cell::{OwnedValue, Value};
 
 use super::Returns;
-use super::accumulator::{Aggregate, Finish, Saved, State};
+use super::accumulator::{Aggregate, Finish, Saved, State, save_integer};
 use super::convert::{numeric_affinity, real};
 use crate::types::{Type, Values, refuse};
 
@@ -110,8 +110,8 @@ impl State for Sum {
     }
 
     fn save(&self, out: &mut Vec<u8>) {
-        out.extend(self.integers.to_le_bytes());
-        out.extend(self.count.to_le_bytes());
+        save_integer(self.integers, out);
+        save_integer(self.count.into(), out);
         if self.has_reals {
             out.extend(self.reals.sum.to_le_bytes());
             out.extend(self.reals.error.to_le_bytes());
@@ -119,8 +119,8 @@ impl State for Sum {
     }
 
     fn merge(&mut self, saved: &mut Saved) -> Result<()> {
-        self.integers += i128::from_le_bytes(saved.array()?);
-        self.count += i64::from_le_bytes(saved.array()?);
+        self.integers += saved.integer()?;
+        self.count += saved.integer()? as i64;
         if !saved.is_empty() {
             self.reals.add(f64::from_le_bytes(saved.array()?));
             self.reals.error += f64::from_le_bytes(saved.array()?);

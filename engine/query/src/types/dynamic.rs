@@ -43,6 +43,10 @@ pub(crate) fn encode(value: Value, out: &mut Vec<u8>) {
     }
 }
 
+pub(crate) fn is_real(bytes: &[u8]) -> bool {
+    matches!(bytes, [NUMBER, .., REAL | NEGATIVE_ZERO])
+}
+
 /// The inverse of [`encode`].
 pub(crate) fn decode(bytes: &[u8]) -> Value<'_> {
     match *bytes {
