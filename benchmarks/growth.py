@@ -4,13 +4,15 @@
     cargo build --release --workspace
     benchmarks/growth.py target/release /data/profiles
 
-A command that seems to grow too fast is timed again, and each profile's best time counts.
+A command that seems to grow too fast is timed again: once on the profile, and ten times on the
+tenth. Their mean counts, as one short run can fall into a quiet moment that a long one never gets.
 The profiles take about 9 GB, and are kept. The status is 1 if a figure misses its aim.
 """
 
 from __future__ import annotations
 
 import argparse
+import statistics
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -70,12 +72,12 @@ def run_on(rocpd: Path, command: str, folder: Path) -> Run:
 
 
 def measure(rocpd: Path, name: str, command: str, folders: list[Path]) -> bool:
-    tenth, whole = ([run_on(rocpd, command, folder)] for folder in folders)
-    if whole[0].seconds > MAX_GROWTH * tenth[0].seconds:
-        for runs, folder in zip((tenth, whole), folders):
-            runs.append(run_on(rocpd, command, folder))
-    few, many = (min(it.seconds for it in runs) for runs in (tenth, whole))
-    megabytes = max(it.megabytes for it in whole)
+    tenth, whole = (run_on(rocpd, command, folder) for folder in folders)
+    few, many, megabytes = tenth.seconds, whole.seconds, whole.megabytes
+    if many > MAX_GROWTH * few:
+        few = statistics.mean(run_on(rocpd, command, folders[0]).seconds for _ in range(10))
+        again = run_on(rocpd, command, folders[1])
+        many, megabytes = again.seconds, max(megabytes, again.megabytes)
     figures = f"{many:.2f} s | {many / few:.1f} | {megabytes:.0f} MB"
     print(f"| `{name}` | `{command}` | {figures} |", flush=True)
     return many <= MAX_GROWTH * few and megabytes <= (LIMIT_MEBIBYTES << 20) / 1e6 + SPARE_MEGABYTES
