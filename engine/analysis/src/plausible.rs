@@ -59,7 +59,11 @@ fn plausible(recording: &Recording) -> Result<RangeInclusive<i64>> {
     let (mut earliest, part) = (1, if life.is_some() { Part::WHOLE } else { FIRST_FEW });
     for view in [EventView::Kernels, EventView::Regions, EventView::Copies, EventView::Allocations]
     {
-        let stamps = first_stamps(recording, view.table(), part)?;
+        let mut stamps = first_stamps(recording, view.table(), part)?;
+        // A trace may start before the zero of its clock.
+        if part != Part::WHOLE && stamps.iter().max().is_some_and(|latest| *latest <= 0) {
+            stamps = first_stamps(recording, view.table(), Part::WHOLE)?;
+        }
         if is_in_life(&stamps) {
             return Ok(recording.believable_times());
         }
