@@ -10,6 +10,7 @@ use super::node::Node;
 use super::pages::Pages;
 use super::patterns::Row;
 use super::rows::Rows;
+use super::tree;
 use crate::source::{Batch, Wanted};
 use rocpd_cell::{Class, ColumnBuilder, TextBuilder, Value};
 use rocpd_store::{Error, Result};
@@ -25,6 +26,8 @@ pub(super) struct Decoder {
     definition: Arc<Definition>,
     rows: Rows,
     columns: Vec<Column>,
+    /// No column is wanted, and so far the rowids have had no holes.
+    only_counts: bool,
     /// Since the last batch.
     pub row_count: usize,
     pub byte_count: usize,
@@ -72,6 +75,7 @@ impl Decoder {
             definition: definition.clone(),
             rows: Rows::new(Layouts::new(positions), leaves),
             columns,
+            only_counts: wanted.is_empty(),
             row_count: 0,
             byte_count: 0,
         }
@@ -84,6 +88,17 @@ impl Decoder {
 
     /// Appends the rows of these leaves to the columns.
     pub fn decode(&mut self, leaves: &[Node]) -> Result<()> {
+        // The first and the last leaf of a table have no bounds to check a count against.
+        let is_bounded = |leaf: &Node| leaf.first_rowid > i64::MIN && leaf.last_rowid < i64::MAX;
+        if self.only_counts && leaves.iter().all(is_bounded) {
+            match tree::count_dense_rows(&self.pages, leaves)? {
+                Some(rows) => {
+                    self.row_count += rows;
+                    return Ok(());
+                }
+                None => self.only_counts = false,
+            }
+        }
         self.rows.read(&self.pages, leaves)?;
         let step = PASS_BYTES.div_ceil(self.pages.file.page_size);
         for first in (0..leaves.len()).step_by(step) {

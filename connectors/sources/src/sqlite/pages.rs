@@ -29,12 +29,12 @@ impl Pages {
 
     /// Fills `buffer` with these pages. Neighbours take one read.
     pub fn read(&self, numbers: &[u32], mut buffer: &mut [u8]) -> Result<()> {
-        if let Some(bad) = numbers.iter().find(|page| !(1..=self.file.page_count).contains(page)) {
-            return Err(self.file.damaged(format!("it refers to page {bad}, which it lacks")));
-        }
-        let read_stored = |page, target: &mut [u8]| self.main.read_at(self.offset(page), target);
+        self.check_exist(numbers)?;
         if let Some(window) = &self.window {
-            return window.onto(&self.file).read(numbers, buffer, read_stored);
+            return window.onto(&self.file).read(numbers, buffer, |pieces| {
+                let pieces = pieces.into_iter().map(|(page, target)| (self.offset(page), target));
+                self.main.read_pieces(&mut pieces.collect::<Vec<_>>())
+            });
         }
         let is_next = |&a: &u32, &b: &u32| {
             a.checked_add(1) == Some(b) && self.overlaid(a).is_none() && self.overlaid(b).is_none()
@@ -49,6 +49,20 @@ impl Pages {
             buffer = rest;
         }
         self.main.read_pieces(&mut stored)
+    }
+
+    /// The first `N` bytes of each of these pages.
+    pub fn read_starts<const N: usize>(&self, numbers: &[u32]) -> Result<Vec<[u8; N]>> {
+        self.check_exist(numbers)?;
+        let (mut starts, mut stored) = (vec![[0; N]; numbers.len()], Vec::new());
+        for (&page, start) in numbers.iter().zip(&mut starts) {
+            match self.overlaid(page).zip(self.overlay.as_ref()) {
+                Some((offset, overlay)) => overlay.read_at(offset, start)?,
+                None => stored.push((self.offset(page), start.as_mut_slice())),
+            }
+        }
+        self.main.read_pieces(&mut stored)?;
+        Ok(starts)
     }
 
     /// How many pages ahead to announce.
@@ -68,6 +82,12 @@ impl Pages {
     pub fn check_unchanged(&self) -> Result<()> {
         self.overlay.iter().try_for_each(|overlay| overlay.check_unchanged())?;
         self.main.check_unchanged()
+    }
+
+    fn check_exist(&self, numbers: &[u32]) -> Result<()> {
+        let bad = numbers.iter().find(|page| !(1..=self.file.page_count).contains(page));
+        let damaged = |bad| self.file.damaged(format!("it refers to page {bad}, which it lacks"));
+        bad.map_or(Ok(()), |bad| Err(damaged(bad)))
     }
 
     fn offset(&self, page: u32) -> u64 {

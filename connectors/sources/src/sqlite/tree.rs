@@ -115,6 +115,17 @@ pub(super) fn all_leaves(pages: &Pages, root: u32) -> Result<Arc<Vec<Node>>> {
     Ok(listed)
 }
 
+/// The rows of these leaves, if each one's header counts just the rowids that its parent gives it.
+pub(super) fn count_dense_rows(pages: &Pages, leaves: &[Node]) -> Result<Option<usize>> {
+    let numbers: Vec<_> = leaves.iter().map(|leaf| leaf.page).collect();
+    let rows = |(leaf, [kind, _, _, high, low]): (&Node, [u8; 5])| {
+        let cells = u16::from_be_bytes([high, low]);
+        let span = leaf.last_rowid.abs_diff(leaf.first_rowid).checked_add(1);
+        (kind == LEAF && span == Some(cells.into())).then_some(usize::from(cells))
+    };
+    Ok(leaves.iter().zip(pages.read_starts(&numbers)?).map(rows).sum())
+}
+
 /// Multiplies the fan-outs along one path, taking care that a level's last page is not full.
 pub(super) fn estimate_rows(pages: &Pages, root: u32) -> Result<u64> {
     let (mut node, mut siblings) = (Node::root(root), 1_u64);

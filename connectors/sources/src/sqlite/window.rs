@@ -50,12 +50,12 @@ pub(super) struct Window {
 }
 
 impl Window {
-    /// Fills `buffer` with these pages. `read` fills a buffer with the pages from a given one on.
+    /// Fills `buffer` with these pages. `read` fills each of its buffers from that one's page on.
     pub fn read(
         &mut self,
         mut pages: &[u32],
         mut buffer: &mut [u8],
-        read: impl Fn(u32, &mut [u8]) -> Result<()>,
+        read: impl Fn(Vec<(u32, &mut [u8])>) -> Result<()>,
     ) -> Result<()> {
         while let Some(&first) = pages.first() {
             let (slot, size) = (self.slot(first), self.page_size);
@@ -64,17 +64,31 @@ impl Window {
                 buffer[..size].copy_from_slice(self.slots(slot, 1));
             } else {
                 filled = self.reachable(pages);
-                let span = (pages[filled - 1] - first) as usize + 1;
-                if span > filled {
-                    self.held[slot..slot + span].fill(0);
-                    read(first, self.slots(slot, span))?;
-                    let held = self.held[slot..slot + span].iter_mut();
-                    held.zip(first..=u32::MAX).for_each(|(held, page)| *held = page);
-                    continue;
-                }
-                read(first, &mut buffer[..filled * size])?;
+                self.read_with_gaps(&pages[..filled], buffer, &read)?;
             }
             (pages, buffer) = (&pages[filled..], &mut buffer[filled * size..]);
+        }
+        Ok(())
+    }
+
+    /// The pages go straight to `buffer`, and only those between them are kept.
+    fn read_with_gaps(
+        &mut self,
+        pages: &[u32],
+        buffer: &mut [u8],
+        read: impl Fn(Vec<(u32, &mut [u8])>) -> Result<()>,
+    ) -> Result<()> {
+        let (first, size) = (pages[0], self.page_size);
+        let (slot, span) = (self.slot(first), (pages[pages.len() - 1] - first) as usize + 1);
+        if span == pages.len() {
+            return read(vec![(first, &mut buffer[..span * size])]);
+        }
+        self.held[slot..slot + span].fill(0);
+        let mut own = pages.iter().copied().zip(buffer.chunks_mut(size)).peekable();
+        let slots = (first..=u32::MAX).zip(self.slots(slot, span).chunks_mut(size));
+        read(slots.map(|slot| own.next_if(|own| own.0 == slot.0).unwrap_or(slot)).collect())?;
+        for gap in pages.windows(2).flat_map(|pair| pair[0] + 1..pair[1]) {
+            self.held[slot + (gap - first) as usize] = gap;
         }
         Ok(())
     }

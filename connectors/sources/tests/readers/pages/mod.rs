@@ -1,5 +1,6 @@
 //! The page decoder, against SQLite's own reading of the same files.
 
+mod counts;
 mod damage;
 mod parts;
 mod properties;
