@@ -12,5 +12,6 @@ mod merge;
 mod package;
 mod pc;
 mod saved_files;
+mod sessions;
 mod statements;
 mod storage;

@@ -5,18 +5,12 @@ mod diff;
 mod operators;
 mod summary;
 
-use std::path::Path;
+use rocpd_query::{Engine, Params, Session};
 
-use rocpd_query::{Engine, Options, Params, Session};
+use crate::sessions::open;
 
 /// DataFusion is named, so that a view that falls back to SQLite fails its test.
 const ENGINES: [Engine; 2] = [Engine::DataFusion, Engine::Sqlite];
-
-fn open(input: &Path, engine: Engine) -> Session {
-    let mut options = Options::default();
-    options.engine = engine;
-    rocpd_analysis::open(&[input], &options).expect("the input opens")
-}
 
 #[track_caller]
 fn lines(session: &Session, sql: &str) -> Vec<String> {

@@ -10,7 +10,7 @@ fn three_kernels(scratch: &Scratch, engine: Engine) -> Session {
     let kernels = [("a", 10, 20), ("b", 15, 30), ("a", 40, 45)];
     let profile =
         Profile::new().with_all(kernels.map(|(name, start, end)| Kernel::new(name, start, end)));
-    open(&scratch.profile("a.db", &profile), engine)
+    open(&[scratch.profile("a.db", &profile)], engine)
 }
 
 #[test]

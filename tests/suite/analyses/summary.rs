@@ -204,7 +204,7 @@ fn the_charts_figures_follow_each_hosts_own_clock() {
     scratch.profile("0.db", &Profile::new().rank(0, 2).with_all(early));
     let late = Kernel::new("a", 1 << 60, (1 << 60) + 20);
     scratch.profile("1.db", &Profile::new().rank(1, 2).host("node1").with(late));
-    let session = super::open(&scratch.root(), rocpd_engine::Engine::DataFusion);
+    let session = super::open(&[scratch.root()], rocpd_engine::Engine::DataFusion);
     let overview = rocpd_analysis::summary::overview(&session, Default::default()).unwrap();
 
     let kernels: Vec<_> =

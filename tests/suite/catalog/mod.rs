@@ -18,11 +18,10 @@ fn open_with(
     paths: &[impl AsRef<Path>],
     change: impl FnOnce(&mut Options),
 ) -> rocpd_query::Result<Session> {
-    let inputs: Vec<&str> = paths.iter().map(|path| path.as_ref().to_str().unwrap()).collect();
-    let mut options = Options::default();
-    options.threads = Some(3);
-    change(&mut options);
-    rocpd_analysis::open(&inputs, &options)
+    crate::sessions::try_open(paths, |options| {
+        options.threads = Some(3);
+        change(options);
+    })
 }
 
 fn open(paths: &[impl AsRef<Path>]) -> Session {

@@ -15,7 +15,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use rocpd_query::{Options, Params, Session};
+use rocpd_query::{Params, Session};
 use rocpd_tests::{Run, Scratch, program, repository};
 
 /// The folder that [`replay`] records into.
@@ -63,7 +63,7 @@ fn record(scratch: &Scratch, flags: &[&str], script: &str) -> Run {
 }
 
 fn open(path: PathBuf) -> rocpd_query::Result<Session> {
-    rocpd_analysis::open(&[path], &Options::default())
+    crate::sessions::try_open(&[path], |_| {})
 }
 
 #[track_caller]

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use rocpd_query::{Options, Params, Session};
+use rocpd_query::{Engine, Params, Session};
 use rocpd_tests::exports::parquet::{EXPORT, check, outside_readers};
 
 use super::*;
@@ -19,8 +19,7 @@ fn with_misfits() -> Profile {
 }
 
 fn open(inputs: &[PathBuf]) -> Session {
-    let inputs: Vec<_> = inputs.iter().map(|path| path.to_str().unwrap()).collect();
-    rocpd_analysis::open(&inputs, &Options::default()).unwrap()
+    crate::sessions::open(inputs, Engine::Auto)
 }
 
 #[track_caller]

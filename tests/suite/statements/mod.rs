@@ -16,9 +16,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use rocpd_cell::OwnedValue;
-use rocpd_query::{Answer, Engine, Monitor, Options, Params, Session};
+use rocpd_query::{Answer, Engine, Monitor, Params, Session};
 use rocpd_tests::{Oracle, repository};
 use rusqlite::types::ValueRef;
+
+use crate::sessions::{open, open_with};
 
 /// Four ranks on two hosts, in rank order.
 fn sample() -> Vec<PathBuf> {
@@ -38,17 +40,6 @@ fn sample_oracle() -> Oracle {
         oracle.connection().execute_batch(&script).unwrap();
     }
     oracle
-}
-
-fn open_with(paths: &[impl AsRef<Path>], change: impl FnOnce(&mut Options)) -> Session {
-    let inputs: Vec<_> = paths.iter().map(|path| path.as_ref().to_str().unwrap()).collect();
-    let mut options = Options::default();
-    change(&mut options);
-    rocpd_analysis::open(&inputs, &options).unwrap()
-}
-
-fn open(paths: &[impl AsRef<Path>], engine: Engine) -> Session {
-    open_with(paths, |options| options.engine = engine)
 }
 
 /// A session, and the notices that it has given.
