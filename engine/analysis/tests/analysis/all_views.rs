@@ -22,7 +22,7 @@ fn every_view_of_an_empty_profile_is_empty() {
 #[test]
 fn a_trace_may_start_long_before_the_zero_of_its_clock() {
     let scratch = Scratch::new();
-    let kernels = (-1000..1000).map(|n| Kernel::new("gemm", n * 1000 + 1, 500));
+    let kernels = (-1000..1000).map(|n| Kernel::new("gemm", n * 1000 + 1, n * 1000 + 500));
     let profile = Profile::new().lifetime(0, 0).with_all(kernels);
     let session = open(&scratch.profile("a.db", &profile), Engine::DataFusion);
     assert_eq!(lines(&session, "SELECT count(*) FROM timed_kernels"), ["2000"]);
