@@ -73,10 +73,7 @@ impl MemoryPool for Halves {
         let is_first = reservation.consumer().can_spill()
             && reservation.size() == 0
             && additional <= self.limit / 32;
-        // Most operators of a large plan are idle at any time, and their shares would lie unused.
-        let may_borrow = reservation.consumer().can_spill()
-            && self.spilling.reserved() + additional <= self.limit / 8 * 3;
-        if is_first || may_borrow || is_repartition(reservation.consumer()) {
+        if is_first || is_repartition(reservation.consumer()) {
             self.grow(reservation, additional);
             return Ok(());
         }
