@@ -169,9 +169,11 @@ def workers(rocpd: Path, folder: Path) -> None:
             "analyze": ["analyze"],
         }.items():
             command: list[str | Path] = [rocpd, *words, "-i", folder]
-            alone = min(run(command) for _ in range(RUNS))
             before = [cpu_seconds(worker) for worker in started]
-            spread = min(run([*command, "--workers", addresses], **token) for _ in range(RUNS))
+            # In turns, as a machine's speed drifts.
+            with_workers = [*command, "--workers", addresses]
+            turns = [(run(command), run(with_workers, **token)) for _ in range(RUNS)]
+            alone, spread = (min(runs, key=lambda it: it.cpu_seconds) for runs in zip(*turns))
             used = [f"{(cpu_seconds(it) - cpu) / RUNS:.2f}" for it, cpu in zip(started, before)]
             print(
                 f"{name}: alone {alone.seconds:.2f} s ({alone.cpu_seconds:.2f} s CPU); "
