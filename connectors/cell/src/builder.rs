@@ -108,9 +108,7 @@ impl Integers {
     }
 
     fn finish(&mut self) -> Int64Array {
-        // The next batch will be about as long.
-        let next = Vec::with_capacity(self.values.len() + self.values.len() / 16);
-        Int64Array::new(std::mem::replace(&mut self.values, next).into(), self.nulls.finish())
+        Int64Array::new(take(&mut self.values).into(), self.nulls.finish())
     }
 }
 
@@ -130,6 +128,15 @@ impl ColumnBuilder {
             (Class::Blob, _) => Values::Blob(BinaryViewBuilder::with_capacity(0)),
         };
         Self { values, lenient: reading == Reading::Lenient }
+    }
+
+    /// Makes room for this many more values.
+    pub fn reserve(&mut self, count: usize) {
+        match &mut self.values {
+            Values::Integer(column) => column.values.reserve(count),
+            Values::Text(column) => column.reserve(count),
+            Values::Real(_) | Values::Blob(_) | Values::Mixed(_) => {}
+        }
     }
 
     /// # Errors

@@ -30,6 +30,10 @@ impl Default for TextBuilder {
 }
 
 impl TextBuilder {
+    pub(crate) fn reserve(&mut self, count: usize) {
+        self.views.reserve(count);
+    }
+
     pub fn push_null(&mut self) {
         self.views.push(0);
         self.nulls.append_null();
@@ -64,10 +68,7 @@ impl TextBuilder {
     /// Gives the column, and starts an empty one.
     pub fn finish(&mut self) -> StringViewArray {
         self.close_buffer();
-        // The next batch will be about as long.
-        let next = Vec::with_capacity(self.views.len() + self.views.len() / 16);
-        let (views, buffers) =
-            (std::mem::replace(&mut self.views, next), std::mem::take(&mut self.full));
+        let (views, buffers) = (std::mem::take(&mut self.views), std::mem::take(&mut self.full));
         // SAFETY: `view_of` and `push_if_utf8` make views of UTF-8 only, inline or in these buffers.
         unsafe { StringViewArray::new_unchecked(views.into(), buffers, self.nulls.finish()) }
     }

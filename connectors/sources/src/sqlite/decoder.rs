@@ -11,7 +11,7 @@ use super::pages::Pages;
 use super::patterns::Row;
 use super::rows::Rows;
 use super::tree;
-use crate::source::{Batch, Wanted};
+use crate::source::{BATCH_ROWS, Batch, Wanted};
 use rocpd_cell::{Class, ColumnBuilder, TextBuilder, Value};
 use rocpd_store::{Error, Result};
 
@@ -86,8 +86,8 @@ impl Decoder {
         GROUP_BYTES / self.pages.file.page_size
     }
 
-    /// Appends the rows of these leaves to the columns.
-    pub fn decode(&mut self, leaves: &[Node]) -> Result<()> {
+    /// Appends the rows of these leaves to the columns. Up to `to_come` more may join the batch.
+    pub fn decode(&mut self, leaves: &[Node], to_come: usize) -> Result<()> {
         // The first and the last leaf of a table have no bounds to check a count against.
         let is_bounded = |leaf: &Node| leaf.first_rowid > i64::MIN && leaf.last_rowid < i64::MAX;
         if self.only_counts && leaves.iter().all(is_bounded) {
@@ -102,11 +102,22 @@ impl Decoder {
         self.rows.read(&self.pages, leaves)?;
         let step = PASS_BYTES.div_ceil(self.pages.file.page_size);
         for first in (0..leaves.len()).step_by(step) {
-            self.rows.find(&self.pages, leaves, first..leaves.len().min(first + step))?;
+            let pass = first..leaves.len().min(first + step);
+            self.rows.find(&self.pages, leaves, pass.clone())?;
+            if self.row_count == 0 {
+                self.make_room(self.rows.rows().len().div_ceil(pass.len()), leaves.len() + to_come);
+            }
             self.append_rows()?;
         }
         self.byte_count += self.rows.bytes.len();
         Ok(())
+    }
+
+    /// A column that grows as its rows come is copied again and again.
+    fn make_room(&mut self, rows_in_a_leaf: usize, leaves: usize) {
+        let full_batch = BATCH_ROWS + rows_in_a_leaf * self.group_size();
+        let rows = full_batch.min(rows_in_a_leaf * leaves);
+        self.columns.iter_mut().for_each(|column| column.builder.reserve(rows + rows / 16));
     }
 
     fn append_rows(&mut self) -> Result<()> {

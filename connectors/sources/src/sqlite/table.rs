@@ -119,7 +119,8 @@ impl Cursor {
         while self.next < self.leaves.len() && !is_full(&self.decoder) {
             self.announce_from(self.next);
             let end = self.leaves.len().min(self.next + self.decoder.group_size());
-            let decoded = self.decoder.decode(&self.leaves[self.next..end]);
+            let decoded =
+                self.decoder.decode(&self.leaves[self.next..end], self.leaves.len() - end);
             self.blame_change(decoded)?;
             self.next = end;
         }
@@ -161,10 +162,12 @@ impl Finder for Cursor {
             };
             leaves = rest;
         }
+        let mut to_come = holding.len();
         for announced in holding.chunks(self.decoder.pages.prefetch_pages().max(BATCH_ROWS)) {
             self.decoder.pages.prefetch(announced.iter().map(|leaf| leaf.page));
             for group in announced.chunks(self.decoder.group_size()) {
-                let decoded = self.decoder.decode(group);
+                to_come -= group.len();
+                let decoded = self.decoder.decode(group, to_come);
                 self.blame_change(decoded)?;
             }
         }
