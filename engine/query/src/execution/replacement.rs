@@ -5,8 +5,9 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
-use datafusion::common::internal_datafusion_err;
+use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::common::{DataFusionError, internal_datafusion_err};
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
@@ -40,6 +41,14 @@ impl Work {
         let shared = self.common.get_or_init(|| Box::new(make())).downcast_ref();
         shared.cloned().ok_or_else(|| internal_datafusion_err!("partitions share another type"))
     }
+}
+
+/// Starts `work` at once, so that another core may take it. Dropping the result cancels it.
+pub(super) fn spawn<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> impl Future<Output = Result<T>> {
+    let task = SpawnedTask::spawn(work);
+    async { task.join_unwind().await.map_err(Box::new).map_err(DataFusionError::ExecutionJoin)? }
 }
 
 /// Has the properties, the input and the rows of the operator that it replaces.

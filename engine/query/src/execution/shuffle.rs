@@ -9,7 +9,6 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::{take_arrays, take_record_batch};
 use arrow::datatypes::UInt32Type;
-use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::{DataFusionError, internal_datafusion_err};
 use datafusion::error::Result;
 use datafusion::execution::SendableRecordBatchStream;
@@ -24,7 +23,7 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rocpd_scan::distinct;
 
-use super::replacement::{Batches, Plan, Replacement, Work, operator};
+use super::replacement::{Batches, Plan, Replacement, Work, operator, spawn};
 use super::sort::{Collector, Share};
 use super::sorted_runs::Runs;
 
@@ -66,10 +65,7 @@ async fn shuffle(sort: Arc<SortExec>, work: Work) -> Result<Shares> {
         let batches = input.execute(partition, work.context.clone())?;
         let runs = Runs::new(sort.clone(), Work { partition, ..work.clone() });
         let collector = Collector::new(runs, count);
-        let task = SpawnedTask::spawn(deal(batches, keys.clone(), count, collector));
-        Ok(async {
-            task.join_unwind().await.map_err(Box::new).map_err(DataFusionError::ExecutionJoin)?
-        })
+        Ok(spawn(deal(batches, keys.clone(), count, collector)))
     };
     let inputs = 0..input.output_partitioning().partition_count();
     let mut shares: Vec<_> = (0..count).map(|_| Vec::new()).collect();

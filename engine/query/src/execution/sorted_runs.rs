@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use datafusion::common::DataFusionError;
-use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, SpillMetrics};
@@ -13,7 +11,7 @@ use datafusion::physical_plan::{ExecutionPlan, SpillManager};
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
-use super::replacement::{Batches, Work};
+use super::replacement::{Batches, Work, spawn};
 
 /// A merge holds a few batches of every run, so they are small.
 pub(super) const SPILLED_BATCH_ROWS: usize = 512;
@@ -69,9 +67,7 @@ impl Runs {
     }
 
     async fn make_one_of(self, runs: Vec<Run>) -> Result<Option<Run>> {
-        let merge = async move { self.write(self.read(runs, SPILLED_BATCH_ROWS)?).await };
-        let merged = SpawnedTask::spawn(merge).join_unwind().await;
-        merged.map_err(Box::new).map_err(DataFusionError::ExecutionJoin)?
+        spawn(async move { self.write(self.read(runs, SPILLED_BATCH_ROWS)?).await }).await
     }
 
     fn read(&self, runs: Vec<Run>, batch_rows: usize) -> Result<Batches> {
