@@ -7,38 +7,9 @@
 ['rank', 'name', 'duration']
 """
 
+from importlib import import_module as _import_module
+
 from . import _native
-from ._connection import Connection, connect, execute
-from ._cursor import Cursor, Row
-from ._diagnosis import Diff, Finding
-from ._errors import (
-    DatabaseError,
-    DataError,
-    Error,
-    IntegrityError,
-    InterfaceError,
-    InternalError,
-    NotSupportedError,
-    OperationalError,
-    ProfileWarning,
-    ProgrammingError,
-    Warning,
-)
-from ._result import Report, Result
-from ._types import (
-    BINARY,
-    DATETIME,
-    NUMBER,
-    ROWID,
-    STRING,
-    Binary,
-    Date,
-    DateFromTicks,
-    Time,
-    TimeFromTicks,
-    Timestamp,
-    TimestampFromTicks,
-)
 
 __version__: str = _native.VERSION
 
@@ -46,37 +17,22 @@ apilevel = "2.0"
 paramstyle = "qmark"
 threadsafety = 2
 
-__all__ = [
-    "BINARY",
-    "DATETIME",
-    "NUMBER",
-    "ROWID",
-    "STRING",
-    "Binary",
-    "Connection",
-    "Cursor",
-    "DataError",
-    "DatabaseError",
-    "Date",
-    "DateFromTicks",
-    "Diff",
-    "Error",
-    "Finding",
-    "IntegrityError",
-    "InterfaceError",
-    "InternalError",
-    "NotSupportedError",
-    "OperationalError",
-    "ProfileWarning",
-    "ProgrammingError",
-    "Report",
-    "Result",
-    "Row",
-    "Time",
-    "TimeFromTicks",
-    "Timestamp",
-    "TimestampFromTicks",
-    "Warning",
-    "connect",
-    "execute",
-]
+# The commands start here too. Importing the rest, or even `typing`, would double a short query.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._api import *
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "__all__" or not name.startswith("_"):
+            api = _import_module("._api", __name__)
+            globals().update({it: getattr(api, it) for it in ["__all__", *api.__all__]})
+        if name not in globals():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*__getattr__("__all__"), *globals()})
+
+
+del TYPE_CHECKING

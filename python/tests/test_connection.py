@@ -155,3 +155,22 @@ def test_the_commands_run_inside_python(rocpd):
     Path("rocpd2summary").write_text("import rocpd_sql.__main__ as m; raise SystemExit(m.main())")
     assert python("rocpd2summary", "-i", "sample").stdout == ran.stdout
     assert python("rocpd2summary", "-i", "none.db").returncode == 2
+
+
+def test_the_commands_leave_the_rest_of_the_package_unloaded():
+    script = "import sys, rocpd_sql.__main__; print(*sorted(m for m in sys.modules if 'rocpd' in m))"
+    loaded = python("-c", script).stdout.split()
+    assert loaded == ["rocpd_sql", "rocpd_sql.__main__", "rocpd_sql._native"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "from rocpd_sql import *; print(callable(connect))",
+        "from rocpd_sql import connect; print(callable(connect))",
+        "import rocpd_sql; print('connect' in dir(rocpd_sql))",
+        "import rocpd_sql; print(not hasattr(rocpd_sql, 'missing'))",
+    ],
+)
+def test_the_first_use_of_the_package_finds_its_names(script):
+    assert python("-c", script).stdout == "True\n"
