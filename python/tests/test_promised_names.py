@@ -60,10 +60,10 @@ def unexplained(found, changelog):
             yield " ".join(filter(None, [f"{subject}:", item and f"`{item}`", what]))
 
 
-def record(path, today):
-    """Writes down today's names, without those that the manual does not show."""
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    shown = words(" ".join(page.read_text() for page in pages))
+def record(path, today, is_all_promised):
+    """Writes down those of today's names that the manual shows, or that an earlier one did."""
+    pages = [path, ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    shown = words(str(today) if is_all_promised else " ".join(page.read_text() for page in pages))
     lines = []
     for subject, items in sorted(today.items()):
         if not isinstance(items, tuple):
@@ -73,7 +73,7 @@ def record(path, today):
     path.write_text("".join(lines))
 
 
-def check(name, today):
+def check(name, today, is_all_promised=False):
     path = ROOT / "tests/promised" / name
     lines = (line.partition(":") for line in path.read_text().splitlines())
     promised = {subject: items[1:].split(SEPARATOR) if items else [] for subject, _, items in lines}
@@ -84,7 +84,7 @@ def check(name, today):
             pytrace=False,
         )
     if "UPDATE_PROMISED" in os.environ:
-        record(path, today)
+        record(path, today, is_all_promised)
 
 
 def test_a_break_passes_only_with_its_upgrade_step():
@@ -198,14 +198,15 @@ def signature(name, function):
 
 
 def test_the_python_api(db):
-    instances = {
-        type(it): it for it in [db, db.cursor(), db.sql("SELECT 1"), db.analyze("overlap")]
-    }
+    answers = [db.sql("SELECT 1"), db.analyze("overlap"), db.findings()[0], db.diff("sample")]
+    instances = {type(it): it for it in [db, db.cursor(), *answers]}
     today = {"rocpd_sql": {name for name in dir(rocpd_sql) if not name.startswith("_")}}
     for name in rocpd_sql.__all__:
         value = getattr(rocpd_sql, name)
         if not inspect.isclass(value):
             today.update(signature(name, value) if callable(value) else [])
+            continue
+        if not value.__module__.startswith("rocpd_sql"):
             continue
         bases = [base for base in value.__mro__[1:-1] if base is not BaseException]
         members = {**vars(value), **getattr(instances.get(value), "__dict__", {})}
@@ -217,4 +218,4 @@ def test_the_python_api(db):
                 today.update(signature(f"{name}.{member}", definition) if is_method else [])
             elif is_method and member.endswith("_") and member != "__init__":
                 today[name].add(member)
-    check("python.txt", today)
+    check("python.txt", today, is_all_promised=True)
