@@ -26,10 +26,9 @@ else:
     def __getattr__(name: str) -> object:
         if name == "__all__" or not name.startswith("_"):
             api = _import_module("._api", __name__)
-            globals().update({it: getattr(api, it) for it in ["__all__", *api.__all__]})
-        if name not in globals():
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return globals()[name]
+            if hasattr(api, name):
+                return getattr(api, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return sorted({*__getattr__("__all__"), *globals()})

@@ -174,3 +174,8 @@ def test_the_commands_leave_the_rest_of_the_package_unloaded():
 )
 def test_the_first_use_of_the_package_finds_its_names(script):
     assert python("-c", script).stdout == "True\n"
+
+
+def test_a_name_that_a_user_has_replaced_stays_replaced():
+    script = "import rocpd_sql as r; r.connect = 7; dir(r); hasattr(r, 'missing'); print(r.connect)"
+    assert python("-c", script).stdout == "7\n"
