@@ -1,5 +1,6 @@
 //! Reading the pages of a database.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use rocpd_store::{Reader, Result};
@@ -31,37 +32,23 @@ impl Pages {
     pub fn read(&self, numbers: &[u32], mut buffer: &mut [u8]) -> Result<()> {
         self.check_exist(numbers)?;
         if let Some(window) = &self.window {
-            return window.onto(&self.file).read(numbers, buffer, |pieces| {
-                let pieces = pieces.into_iter().map(|(page, target)| (self.offset(page), target));
-                self.main.read_pieces(&mut pieces.collect::<Vec<_>>())
-            });
+            return window.onto(&self.file).read(numbers, buffer, |pieces| self.fill(pieces));
         }
         let is_next = |&a: &u32, &b: &u32| {
             a.checked_add(1) == Some(b) && self.overlaid(a).is_none() && self.overlaid(b).is_none()
         };
-        let mut stored = Vec::new();
-        for run in numbers.chunk_by(is_next) {
-            let (target, rest) = buffer.split_at_mut(run.len() * self.file.page_size);
-            match self.overlaid(run[0]).zip(self.overlay.as_ref()) {
-                Some((offset, overlay)) => overlay.read_at(offset, target)?,
-                None => stored.push((self.offset(run[0]), target)),
-            }
+        self.fill(numbers.chunk_by(is_next).map(|run| {
+            let (target, rest) = take(&mut buffer).split_at_mut(run.len() * self.file.page_size);
             buffer = rest;
-        }
-        self.main.read_pieces(&mut stored)
+            (run[0], target)
+        }))
     }
 
     /// The first `N` bytes of each of these pages.
     pub fn read_starts<const N: usize>(&self, numbers: &[u32]) -> Result<Vec<[u8; N]>> {
         self.check_exist(numbers)?;
-        let (mut starts, mut stored) = (vec![[0; N]; numbers.len()], Vec::new());
-        for (&page, start) in numbers.iter().zip(&mut starts) {
-            match self.overlaid(page).zip(self.overlay.as_ref()) {
-                Some((offset, overlay)) => overlay.read_at(offset, start)?,
-                None => stored.push((self.offset(page), start.as_mut_slice())),
-            }
-        }
-        self.main.read_pieces(&mut stored)?;
+        let mut starts = vec![[0; N]; numbers.len()];
+        self.fill(numbers.iter().zip(&mut starts).map(|(&page, start)| (page, &mut start[..])))?;
         Ok(starts)
     }
 
@@ -82,6 +69,19 @@ impl Pages {
     pub fn check_unchanged(&self) -> Result<()> {
         self.overlay.iter().try_for_each(|overlay| overlay.check_unchanged())?;
         self.main.check_unchanged()
+    }
+
+    /// Fills each buffer from its page on, out of whichever file has that page.
+    fn fill<'a>(&self, pieces: impl IntoIterator<Item = (u32, &'a mut [u8])>) -> Result<()> {
+        let pieces = pieces.into_iter();
+        let mut stored = Vec::with_capacity(pieces.size_hint().0);
+        for (page, target) in pieces {
+            match self.overlaid(page).zip(self.overlay.as_ref()) {
+                Some((offset, overlay)) => overlay.read_at(offset, target)?,
+                None => stored.push((self.offset(page), target)),
+            }
+        }
+        self.main.read_pieces(&mut stored)
     }
 
     fn check_exist(&self, numbers: &[u32]) -> Result<()> {
